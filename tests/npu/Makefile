@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # The top Makefile includes this, after tests/Makefile.
 NPU := $(BUILD)/npu
-NPU_MODULE_SOURCES := kmod/ethosu_pmu.c tests/npu/rig.h $(wildcard tests/npu/guest/*.c) tests/npu/guest/Kbuild
+NPU_MODULE_SOURCES := kmod/ethosu_pmu.c tests/npu/rig.h tests/npu/vendor/vnpu.h \
+	$(wildcard tests/npu/guest/*.c) tests/npu/guest/Kbuild
 npu_modules = $(patsubst %,$(BUILD)/vm/%/npu/ethosu_pmu.ko,$(1))
 
 $(BUILD)/vm/6.1-arm64/vmlinuz: KERNEL := linux-image-arm64
@@ -25,6 +26,14 @@ $(BUILD)/workloads/npu_app: tests/npu/npu_app.c tests/npu/rig.h tests/workloads/
 	@mkdir -p $(@D)
 	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 
+# Stripped, as a vendor's is.
+$(BUILD)/workloads/librknnrt.so: tests/npu/vendor/runtime.c $(wildcard tests/npu/vendor/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -s -o $@ $<
+
+$(BUILD)/workloads/vnpu_app: tests/npu/vendor/app.c $(BUILD)/workloads/librknnrt.so tests/workloads/workload.h
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $< -L$(@D) -lrknnrt $(ORIGIN)
+
 $(NPU)/npu_count-arm64: private CC := aarch64-linux-gnu-gcc -static
 $(NPU)/npu_count $(NPU)/npu_count-arm64: tests/npu/npu_count.c
 	@mkdir -p $(@D)
@@ -36,17 +45,17 @@ $(NPU)/checkpatch/checkpatch.pl:
 # npu-rig-6.1 and npu-rig-6.12 are enough for tests/npu/run.sh with that kernel.
 .PHONY: npu-rig-6.1 npu-rig-6.12 npu-parts npu-lint
 npu-rig-6.1 npu-rig-6.12: npu-rig-%: $(BUILD)/vm/%/vmlinuz $(call npu_modules,%) $(NPU)/npu_model \
-	$(BUILD)/workloads/npu_app
+	$(BUILD)/workloads/npu_app $(BUILD)/workloads/vnpu_app
 npu-parts: npu-rig-6.1 npu-rig-6.12 $(call npu_modules,6.1-arm64 6.12-arm64) $(NPU)/npu_count \
 	$(NPU)/npu_count-arm64
 
 NPU_SPARSE := $(addprefix npu-sparse/,6.1 6.12 6.1-arm64 6.12-arm64)
 .PHONY: $(NPU_SPARSE)
 $(NPU_SPARSE): npu-sparse/%: $(BUILD)/vm/%/vmlinuz
-	$(call kbuild,$*,$(NPU)/sparse/$*) C=2 CF=-Wsparse-error W=1 ethosu_pmu.o
+	$(call kbuild,$*,$(NPU)/sparse/$*) C=2 CF=-Wsparse-error W=1 ethosu_pmu.o vnpu.o
 
 npu-lint: $(NPU_SPARSE) $(NPU)/checkpatch/checkpatch.pl
-	$(NPU)/checkpatch/checkpatch.pl --no-tree --strict --terse -f kmod/ethosu_pmu.c
+	$(NPU)/checkpatch/checkpatch.pl --no-tree --strict --terse -f kmod/ethosu_pmu.c tests/npu/guest/vnpu.c
 	clang-format --dry-run -Werror $(wildcard tests/npu/*/*.[ch])
-	clang-tidy --quiet $(wildcard tests/npu/model/*.c) -- -D_GNU_SOURCE
+	clang-tidy --quiet $(wildcard tests/npu/model/*.c tests/npu/vendor/*.c) -- -D_GNU_SOURCE
 	shellcheck tests/npu/*.sh tests/npu/*.bats tests/npu/guest/*.sh
