@@ -13,7 +13,8 @@ BPF_FLAGS = -target bpf -I/usr/include/$(shell $(CC) -print-multiarch)
 LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf-c -liberty \
 	-ltraceevent -lncursesw -lm -pthread
 
-SOURCES := $(filter-out user/agent/%,$(wildcard user/*/*.c))
+STATIC_SOURCE := user/util/static_libc.c
+SOURCES := $(filter-out user/agent/% $(STATIC_SOURCE),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/perfetto.pb-c.o
 GENERATED := $(addprefix $(BUILD)/generated/,probes.skel.h descriptions.inc perfetto.pb-c.h)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS) -MD -MP
@@ -79,5 +80,6 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
+include scripts/package/Makefile
 include tests/Makefile
 include tests/npu/Makefile

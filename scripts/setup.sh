@@ -5,7 +5,7 @@ set -euo pipefail
 
 build=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev libcapstone-dev libinih-dev
 	libstb-dev libxxhash-dev libyajl-dev libutf8proc-dev libprotobuf-c-dev protobuf-c-compiler
-	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers)
+	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers zlib1g-dev dpkg-dev)
 demo=("${build[@]}" g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev
 	ocl-icd-opencl-dev pocl-opencl-icd libopencv-dnn-dev)
 guest=(qemu-system-x86 busybox-static cpio kmod xz-utils)
@@ -14,16 +14,22 @@ case ${1-} in
 build) wanted=("${build[@]}") ;;
 demo) wanted=("${demo[@]}") ;;
 demo-npu) wanted=("${build[@]}" "${guest[@]}") ;;
+fresh-debian) wanted=(debootstrap git) ;;
 bench) wanted=("${demo[@]}" bpftrace uftrace python3-pip curl ca-certificates) ;;
 test | test-vm)
+	command -v micromamba > /dev/null || {
+		echo "$0: the tests take llama.cpp from conda-forge with micromamba, which Debian lacks." \
+			"Put that one program in /usr/local/bin, where sudo finds it: see https://mamba.readthedocs.io" >&2
+		exit 1
+	}
 	wanted=("${demo[@]}" "${guest[@]}" bats libcmocka-dev libseccomp-dev libjemalloc2 jq sudo procps
 		python3-pyarmnn python3-venv python3-pip nodejs unzip clblast-tests clpeak musl
 		clang-format clang-tidy shellcheck mypy sparse perl linux-perf qemu-system-arm
 		gcc-aarch64-linux-gnu libc6-dev-arm64-cross device-tree-compiler lld curl ca-certificates
-		libblas-dev libvulkan1 tmux)
+		libblas-dev libvulkan1 tmux git bash-completion groff-base)
 	;;
 *)
-	echo "usage: $0 build|demo|demo-npu|test|test-vm|bench" >&2
+	echo "usage: $0 build|demo|demo-npu|test|test-vm|bench|fresh-debian" >&2
 	exit 2
 	;;
 esac

@@ -4,7 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/version.h"
 #include "util/progress.h"
+
+const char *argp_program_version = "inftrace " INFTRACE_VERSION;
 
 static const struct command {
 	const char *name;
@@ -30,7 +33,11 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].job);
-	fputs("\nStart with 'sudo inftrace record -- ./app'. Each command has --help.\n", out);
+	fputs("\nEach command has --help, and --version prints the version.\n" EXAMPLES
+	      "  sudo inftrace record -- ./app   # trace it, and print the report\n"
+	      "  inftrace timeline               # its slowest inference, as bars\n"
+	      "  inftrace explain                # why that one was slow\n",
+	      out);
 }
 
 /* Otherwise a file opened later would become stderr. A launched command finds them closed again. */
@@ -67,6 +74,14 @@ int main(int argc, char **argv)
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+		puts(argp_program_version);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "help") == 0 && argc == 3) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
 	}
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
 	    strcmp(argv[1], "help") == 0) {

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The packages take their version from here too. */
+#ifndef INFTRACE_VERSION_H
+#define INFTRACE_VERSION_H
+
+#define INFTRACE_VERSION "0.1.0"
+
+#endif
