@@ -5,13 +5,14 @@ set -euo pipefail
 
 build=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev libcapstone-dev libinih-dev
 	libstb-dev libxxhash-dev libyajl-dev libutf8proc-dev libprotobuf-c-dev protobuf-c-compiler
-	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers zlib1g-dev dpkg-dev)
+	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers zlib1g-dev libbz2-dev)
 demo=("${build[@]}" g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev
 	ocl-icd-opencl-dev pocl-opencl-icd libopencv-dnn-dev)
 guest=(qemu-system-x86 busybox-static cpio kmod xz-utils)
 
 case ${1-} in
 build) wanted=("${build[@]}") ;;
+deb) wanted=("${build[@]}" dpkg-dev) ;;
 demo) wanted=("${demo[@]}") ;;
 demo-npu) wanted=("${build[@]}" "${guest[@]}") ;;
 fresh-debian) wanted=(debootstrap git) ;;
@@ -26,10 +27,10 @@ test | test-vm)
 		python3-pyarmnn python3-venv python3-pip nodejs unzip clblast-tests clpeak musl
 		clang-format clang-tidy shellcheck mypy sparse perl linux-perf qemu-system-arm
 		gcc-aarch64-linux-gnu libc6-dev-arm64-cross device-tree-compiler lld curl ca-certificates
-		libblas-dev libvulkan1 tmux git bash-completion groff-base)
+		libblas-dev libvulkan1 tmux git dpkg-dev bash-completion groff-base)
 	;;
 *)
-	echo "usage: $0 build|demo|demo-npu|test|test-vm|bench|fresh-debian" >&2
+	echo "usage: $0 build|deb|demo|demo-npu|test|test-vm|bench|fresh-debian" >&2
 	exit 2
 	;;
 esac

@@ -31,7 +31,8 @@ static: $(BUILD)/static/inftrace $(BUILD)/static/$(AGENT)
 # The linker warns of getpwnam() and its like, which static_libc.c makes safe.
 $(BUILD)/static/inftrace: $(OBJECTS) $(BUILD)/$(STATIC_SOURCE:.c=.o)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ $(LIBS:-lyajl=-lyajl_s) -ltinfo -lz
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ $^ $(LIBS:-lyajl=-lyajl_s) \
+		-lelf -ltinfo -llzma -lbz2 -lz
 
 $(BUILD)/static/$(AGENT): $(BUILD)/agent.so
 	install -Dm644 $< $@

@@ -5,14 +5,15 @@
 set -euo pipefail
 umask 022
 
-folder=$1 version=$2 machine=$3 native=$(realpath "$4") strip=$5
+folder=$1 version=$2 machine=$3 native=$4 strip=$5
 maintainer="${DEBFULLNAME:-The inftrace authors} <${DEBEMAIL:-nobody@inftrace.invalid}>"
 
 # The libraries' packages have the same names and versions on every architecture of a release.
 library_packages() {
-	mkdir "$folder/debian"
+	mkdir -p "$folder/debian/native/DEBIAN"
 	touch "$folder/debian/control"
-	(cd "$folder" && dpkg-shlibdeps -O "$native") | sed -n 's/^shlibs:Depends=//p'
+	cp "$native" "$folder/debian/native"
+	(cd "$folder" && dpkg-shlibdeps -O debian/native/inftrace) | sed -n 's/^shlibs:Depends=//p'
 	rm -r "$folder/debian"
 }
 

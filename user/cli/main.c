@@ -33,7 +33,8 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].job);
-	fputs("\nEach command has --help, and --version prints the version.\n" EXAMPLES
+	fputs("\nEach command has --help, and --version prints the version.\n\n"
+	      "Examples:\n"
 	      "  sudo inftrace record -- ./app   # trace it, and print the report\n"
 	      "  inftrace timeline               # its slowest inference, as bars\n"
 	      "  inftrace explain                # why that one was slow\n",

@@ -12,9 +12,6 @@
 /* Keys from here on have no short option. */
 #define FIRST_LONG_KEY 0x100
 
-/* The last part of a command's help, and of its part of the man page. Lines end by column 78. */
-#define EXAMPLES "\nExamples:\n"
-
 /* [FILE], for a const char *. */
 extern const struct argp capture_argp;
 /* -i and --slowest, for a struct selection. */
