@@ -172,7 +172,10 @@ int command_diff(int argc, char **argv)
 	const struct argp argp = {
 		option_list, parse_option, "OLD NEW",
 		"Rank what changed between two captures, and tell it from noise."
-		"\vWith --fail-above, exits 1 on a regression, and 2 if nothing could be compared. Errors exit 2."
+		"\vWith --fail-above, exits 1 on a regression, and 2 if nothing could be compared. Errors exit 2.\n\n"
+		"Examples:\n"
+		"  inftrace diff old.data new.data                  # what changed\n"
+		"  inftrace diff old.data new.data --fail-above 5%  # a gate in CI"
 	};
 	struct options options = { .summary.keeps_samples = true };
 	struct summary summaries[NR_SIDES] = {};

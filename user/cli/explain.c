@@ -67,7 +67,10 @@ int command_explain(int argc, char **argv)
 		parse_option,
 		NULL,
 		"Say why an inference of a capture (" DEFAULT_CAPTURE
-		") was slower than its model's median; by default the slowest.",
+		") was slower than its model's median; by default the slowest."
+		"\vExamples:\n"
+		"  inftrace explain --warmup 3     # the slowest after the first three\n"
+		"  inftrace explain -i 812 --json  # one inference, for a script",
 		(struct argp_child[]){ { &capture_argp }, {} },
 	};
 	struct explanation explanation;

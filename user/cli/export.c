@@ -86,7 +86,10 @@ int command_export(int argc, char **argv)
 		parse_option,
 		NULL,
 		"Write a capture (" DEFAULT_CAPTURE
-		") for other tools; by default as a trace for Perfetto's UI and trace processor.",
+		") for other tools; by default as a trace for Perfetto's UI and trace processor."
+		"\vExamples:\n"
+		"  inftrace export -o app.pftrace                  # all, for Perfetto\n"
+		"  inftrace export -i 7 --format chrome -o 7.json  # one, as JSON",
 		(struct argp_child[]){ { &capture_argp }, { &selection_argp }, {} },
 	};
 	struct options options = {};

@@ -145,7 +145,11 @@ int command_probes(int argc, char **argv)
 		option_list,
 		parse_option,
 		"BINARY\n-p PID",
-		"Show what record would probe in a program and its libraries, and why anything would not be.",
+		"Show what record would probe in a program and its libraries, and why anything would not be."
+		"\vExamples:\n"
+		"  inftrace probes ./app                       # known runtimes\n"
+		"  inftrace probes --layer '*::forward' ./app  # try a pattern\n"
+		"  sudo inftrace probes -p 412                 # a running process",
 		(struct argp_child[]){ { &rules_argp }, {} },
 	};
 	struct options options = {};

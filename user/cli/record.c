@@ -131,7 +131,12 @@ int command_record(int argc, char **argv)
 		parse_option,
 		"-- CMD [ARG...]\n-p PID\n-a [-- CMD [ARG...]]",
 		"Trace inferences into a capture, then print the report on stderr. Needs root."
-		"\vStops when CMD or PID ends, at Ctrl-C, or after -d. Exits with CMD's status.",
+		"\vStops when CMD or PID ends, at Ctrl-C, or after -d. Exits with CMD's status.\n\n"
+		"Examples:\n"
+		"  sudo inftrace record -- python app.py            # a command\n"
+		"  sudo inftrace record -p 412 -d 10s               # a running process\n"
+		"  sudo inftrace record -a --keep-slower-than 20ms  # wait for a stall\n"
+		"  sudo inftrace record --inference run -- ./app    # your own function",
 		(struct argp_child[]){ { &session_argp }, {} },
 	};
 	struct session_options options = { .output = DEFAULT_CAPTURE };

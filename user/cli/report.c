@@ -114,7 +114,11 @@ int command_report(int argc, char **argv)
 		option_list,
 		parse_option,
 		NULL,
-		"Print the statistics of each model and layer in a capture (" DEFAULT_CAPTURE ").",
+		"Print the statistics of each model and layer in a capture (" DEFAULT_CAPTURE ")."
+		"\vExamples:\n"
+		"  inftrace report --warmup 3 --sort p99  # the worst tails first\n"
+		"  inftrace report --details              # with shapes and back ends\n"
+		"  inftrace report old.data --csv layers  # for a spreadsheet",
 		(struct argp_child[]){ { &capture_argp }, {} },
 	};
 	struct options options = { .sort = STAT_SUM };

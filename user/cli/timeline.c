@@ -73,7 +73,11 @@ int command_timeline(int argc, char **argv)
 		parse_option,
 		NULL,
 		"Draw an inference of a capture (" DEFAULT_CAPTURE
-		") as bars; by default the slowest.",
+		") as bars; by default the slowest."
+		"\vExamples:\n"
+		"  inftrace timeline -i 7                      # one inference\n"
+		"  inftrace timeline --slowest 3               # the three slowest\n"
+		"  inftrace timeline --json | jq .duration_ns  # every duration",
 		(struct argp_child[]){ { &capture_argp }, { &selection_argp }, {} },
 	};
 	struct options options = {};

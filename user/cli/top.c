@@ -181,7 +181,11 @@ int command_top(int argc, char **argv)
 		parse_option,
 		"\n-p PID\n-- CMD [ARG...]",
 		"Show what is running inference now; by default, in the whole system. Needs root."
-		"\vStops at q or Ctrl-C, after -n or -d, or when CMD or PID ends.",
+		"\vStops at q or Ctrl-C, after -n or -d, or when CMD or PID ends.\n\n"
+		"Examples:\n"
+		"  sudo inftrace top                          # the whole system\n"
+		"  sudo inftrace top -p 412 -b -n 3           # three frames of text\n"
+		"  sudo inftrace top -q --prometheus ml.prom  # only metrics",
 		(struct argp_child[]){ { &session_argp }, {} },
 	};
 	struct top top = { { .quiet = true, .sources.no_sched = true }, NSEC_PER_SEC, UINT64_MAX };
