@@ -5,7 +5,6 @@
  * make any system call fatal. Mapping the gate takes only calls that the loader has just made.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/bypass.h"
+#include "agent/news.h"
 
 static const struct gate_page *gate;
 static bool looked_for_gate;
@@ -52,6 +52,7 @@ static void hold(void)
 
 static void hold_child(void)
 {
+	news_post(NEWS_FORK);
 	if (__atomic_load_n(&gate->holds_forks, __ATOMIC_RELAXED))
 		hold();
 }
@@ -59,20 +60,15 @@ static void hold_child(void)
 static void map_gate(void)
 {
 	const char *path = getenv(GATE_VARIABLE);
-	void *page;
-	int fd;
 
 	/* The first objects can be initialised before the C library has its environment. */
 	if (!path)
 		return;
 	looked_for_gate = true;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	page = mmap(NULL, sizeof(*gate), PROT_READ, MAP_SHARED, fd, 0);
-	close(fd);
-	if (page != MAP_FAILED)
-		gate = page;
+	gate = map_shared_file(path, sizeof(*gate), false);
+	if (gate)
+		news_open(gate, path);
+	news_post(NEWS_EXEC);
 }
 
 /* What pthread_atfork() calls. A descendant with another C library has to be able to start. */
@@ -94,11 +90,35 @@ const struct gate_page *agent_gate(void)
 /* The kernel tells the recorder of any executable mapping. */
 void agent_summon_recorder(void)
 {
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *page = news_post(NEWS_MAPPINGS) ? MAP_FAILED :
+						mmap(NULL, 1, PROT_READ | PROT_EXEC,
+						     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (page != MAP_FAILED)
 		munmap(page, 1);
 	hold();
+}
+
+/* Anonymous if it can be, which takes no descriptor and cannot be truncated under the recorder. */
+void *agent_map_channel(size_t bytes)
+{
+	uint32_t ticket;
+
+	if (!(gate->flags & GATE_HANDS_OUT_CHANNELS))
+		return mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	ticket = news_post(NEWS_WANTS_CHANNEL);
+	hold();
+	return news_map_answer(gate, ticket, bytes);
+}
+
+void agent_attend(void)
+{
+}
+
+uintptr_t door_enter(uint32_t number)
+{
+	return 0;
 }
 
 static int count_objects(struct dl_phdr_info *info, size_t size, void *count)
@@ -114,8 +134,10 @@ static void hold_for_new_objects(void)
 
 	if (agent_gate()) {
 		dl_iterate_phdr(count_objects, &objects);
-		if (objects != objects_held_for)
+		if (objects != objects_held_for) {
+			news_post(NEWS_MAPPINGS);
 			hold();
+		}
 		objects_held_for = objects;
 	}
 	errno = saved_errno;

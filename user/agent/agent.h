@@ -18,5 +18,11 @@ const struct gate_page *agent_gate(void);
 bool agent_at_fork(void (*in_child)(void));
 /* Makes the recorder look at this process's maps, and waits until it has. */
 void agent_summon_recorder(void);
+/* Shared memory that the recorder can open, or MAP_FAILED. It may hold. */
+void *agent_map_channel(size_t bytes);
+/* Takes up a recorder that has come, or lets go of one that has left. */
+void agent_attend(void);
+/* For the stub that wakes an idle agent: where its call goes on. */
+uintptr_t door_enter(uint32_t number);
 
 #endif

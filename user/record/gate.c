@@ -10,7 +10,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "agent/channel_layout.h"
 #include "agent/gate_layout.h"
+#include "agent/lobby_layout.h"
 #include "record/environment.h"
 #include "util/containers.h"
 
@@ -29,6 +31,7 @@ struct gate {
 	char *path;
 	int fd; /* locked, which tells other recorders that the gate is in use */
 	struct gate_page *page;
+	struct lobbies *lobbies;
 };
 
 /* Whoever can write here can run code in the command. */
@@ -51,13 +54,14 @@ static int make_folder(const char *folder)
 }
 
 /* Others see @path whole and locked, or not at all. Returns its descriptor. */
-static int publish(const struct gate *gate, const char *path, const void *data, size_t size)
+static int publish(const struct gate *gate, const char *path, const void *data, size_t size,
+		   mode_t mode)
 {
 	char *draft = xasprintf("%s/draft-XXXXXX", gate->folder);
 	int fd = mkostemp(draft, O_CLOEXEC);
 
 	errno = fd < 0 ? errno : ENOSPC;
-	if (fd < 0 || write(fd, data, size) != (ssize_t)size || fchmod(fd, 0644) ||
+	if (fd < 0 || write(fd, data, size) != (ssize_t)size || fchmod(fd, mode) ||
 	    flock(fd, LOCK_EX) || rename(draft, path)) {
 		int err = fail(errno, "cannot write %s: %m" ADVICE, path);
 
@@ -80,7 +84,7 @@ static int install_agent(struct gate *gate)
 				     (u64)XXH3_64bits(agent_image, size));
 	found = read_file(&found_size, "%s", gate->agent_path);
 	if (!found || found_size != size || memcmp(found, agent_image, size) != 0) {
-		fd = publish(gate, gate->agent_path, agent_image, size);
+		fd = publish(gate, gate->agent_path, agent_image, size, 0644);
 		close(fd);
 	}
 	free(found);
@@ -109,7 +113,7 @@ static int open_page(struct gate *gate, u32 ring_bytes)
 	struct gate_page *page;
 
 	gate->path = xasprintf("%s/gate-%08x%08x", gate->folder, arc4random(), arc4random());
-	gate->fd = publish(gate, gate->path, &first, sizeof(first));
+	gate->fd = publish(gate, gate->path, &first, sizeof(first), 0644);
 	if (gate->fd < 0)
 		return gate->fd;
 	page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_SHARED, gate->fd, 0);
@@ -147,6 +151,7 @@ void gate_free(struct gate *gate)
 		pthread_mutex_unlock(&gate->page->recorder);
 		munmap(gate->page, sizeof(*gate->page));
 	}
+	lobbies_free(gate->lobbies);
 	if (gate->fd >= 0) {
 		unlink(gate->path);
 		close(gate->fd);
@@ -155,6 +160,48 @@ void gate_free(struct gate *gate)
 	free(gate->agent_path);
 	free(gate->folder);
 	free(gate);
+}
+
+void gate_open_lobbies(struct gate *gate, struct lobbies_setup setup)
+{
+	if (!gate || (!setup.tells_of_tasks && mappings_are_reachable()))
+		return;
+	setup.token = gate->page->token;
+	setup.channel_bytes = CHANNEL_HEADER_BYTES + gate->page->ring_bytes;
+	gate->lobbies = lobbies_new(&setup);
+	gate->page->flags |=
+		GATE_HAS_LOBBIES | (mappings_are_reachable() ? 0 : GATE_HANDS_OUT_CHANNELS);
+}
+
+struct lobbies *gate_lobbies(const struct gate *gate)
+{
+	return gate ? gate->lobbies : NULL;
+}
+
+int gate_admit(struct gate *gate, u32 uid)
+{
+	char *path;
+	int fd;
+
+	if (!gate_lobbies(gate) || lobbies_serve(gate->lobbies, uid))
+		return 0;
+	path = xasprintf("%s" LOBBY_SUFFIX, gate->path, uid);
+	fd = publish(gate, path, &(struct lobby_page){ getpid() }, sizeof(struct lobby_page), 0600);
+	if (fd >= 0)
+		lobbies_add(gate->lobbies, uid, path, fd);
+	if (fd >= 0 && fchown(fd, uid, -1))
+		fd = fail(errno, "cannot give %s to user %u: %m", path, uid);
+	free(path);
+	return MIN(fd, 0);
+}
+
+bool gate_locate_channel(const struct gate *gate, struct mapping *mapping)
+{
+	if (gate && strcmp(mapping->name, "/memfd:" LOBBY_CHANNEL_NAME " (deleted)") == 0) {
+		lobbies_locate(gate->lobbies, mapping);
+		return true;
+	}
+	return gate && strcmp(mapping->name, "/dev/zero (deleted)") == 0;
 }
 
 static void prepend(char ***environment, const char *name, const char *first)
@@ -178,6 +225,11 @@ void gate_export(const struct gate *gate, char ***environment)
 	prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 	/* The first is nearest the driver, so the program's own layers see nothing of ours. */
 	prepend(environment, LAYERS_VARIABLE, gate->agent_path);
+}
+
+struct gate_page *gate_page(struct gate *gate)
+{
+	return gate ? gate->page : NULL;
 }
 
 u64 gate_token(const struct gate *gate)

@@ -3,8 +3,10 @@
 #ifndef INFTRACE_GATE_H
 #define INFTRACE_GATE_H
 
+#include "agent/gate_layout.h"
 #include "probe/mappings.h"
 #include "probe/plan.h"
+#include "record/lobby.h"
 
 struct gate;
 
@@ -13,8 +15,18 @@ struct gate *gate_new(u32 ring_bytes);
 /* Releases all who wait, now and later. */
 void gate_free(struct gate *gate);
 
+/* Has agents say what the kernel will not, if anything. It fills in the token and the size. */
+void gate_open_lobbies(struct gate *gate, struct lobbies_setup setup);
+/* NULL if there is no need for any. */
+struct lobbies *gate_lobbies(const struct gate *gate);
+/* Before an agent of this user finds the gate. Says why it fails. */
+int gate_admit(struct gate *gate, u32 uid);
+/* True if @mapping may be a channel, which its path then opens. */
+bool gate_locate_channel(const struct gate *gate, struct mapping *mapping);
+
 /* Adds to the environment of a command. */
 void gate_export(const struct gate *gate, char ***environment);
+struct gate_page *gate_page(struct gate *gate);
 /* What a channel starts with. */
 u64 gate_token(const struct gate *gate);
 struct agent_state {

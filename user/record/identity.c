@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/lobby_layout.h"
 #include "record/environment.h"
 #include "util/containers.h"
 
@@ -42,6 +43,28 @@ static u32 read_status_number(u32 pid, const char *line_start, u32 otherwise)
 
 	arrfree(numbers);
 	return first;
+}
+
+u32 identity_uid_of(u32 tid)
+{
+	u32 *ids = read_status(tid, "\nUid:"), effective = arrlen(ids) > 1 ? ids[1] : NO_UID;
+
+	arrfree(ids);
+	return effective;
+}
+
+u32 identity_process_of(u32 tid)
+{
+	return read_status_number(tid, "\nTgid:", 0);
+}
+
+u32 identity_sandbox(u32 tid)
+{
+	char *text = read_file(NULL, "/proc/%u/status", tid);
+	u32 depth = sandbox_depth(text ?: "");
+
+	free(text);
+	return depth;
 }
 
 static bool is_sudo(u32 pid)

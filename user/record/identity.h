@@ -25,4 +25,11 @@ void identity_release(struct identity *identity);
 /* For a child that is about to exec. There is no way back. Says why it fails. */
 int identity_assume(struct identity *identity);
 
+#define NO_UID UINT32_MAX
+
+/* Of a thread: its effective user or NO_UID, its process or 0, and its sandbox_depth(). */
+u32 identity_uid_of(u32 tid);
+u32 identity_process_of(u32 tid);
+u32 identity_sandbox(u32 tid);
+
 #endif

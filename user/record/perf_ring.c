@@ -1,19 +1,30 @@
 // SPDX-License-Identifier: BSD-2-Clause
+/* libbpf's perf_buffer would do, but for the BPF map that it cannot go without. */
 #include "record/perf_ring.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "util/containers.h"
 
+struct buffer {
+	int cpu;
+	int fd;
+	struct perf_event_mmap_page *page;
+};
+
 struct perf_ring {
-	struct perf_buffer *buffers;
+	struct buffer *buffers;
+	size_t bytes;
+	int epoll;
 	int *fds;
 	record_handler *handle;
 	void *context;
+	u64 joined[(UINT16_MAX + 1) / sizeof(u64)]; /* a record that wraps round */
 };
 
 struct perf_event_attr perf_ring_attributes(void)
@@ -31,32 +42,58 @@ struct perf_event_attr perf_ring_attributes(void)
 	};
 }
 
-static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_event_header *header)
+/* Returns a negative errno. A CPU that is offline is left out. */
+static int add_buffer(struct perf_ring *ring, struct perf_event_attr *owner, int cpu)
 {
-	struct perf_ring *ring = context;
+	struct buffer buffer = { cpu };
 
-	ring->handle(ring->context, cpu, header);
-	return LIBBPF_PERF_EVENT_CONT;
+	buffer.fd = (int)syscall(SYS_perf_event_open, owner, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	/* Anyone may have an event of their own process, and one that is off reports nothing. */
+	if (buffer.fd < 0 && errno == EACCES && !owner->task) {
+		struct perf_event_attr own = *owner;
+
+		own.disabled = own.exclude_kernel = true;
+		buffer.fd =
+			(int)syscall(SYS_perf_event_open, &own, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	}
+	if (buffer.fd < 0)
+		return errno == ENODEV ? 0 : -errno;
+	arrput(ring->fds, buffer.fd);
+	buffer.page = mmap(NULL, getpagesize() + ring->bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   buffer.fd, 0);
+	if (buffer.page == MAP_FAILED)
+		return -errno;
+	arrput(ring->buffers, buffer);
+	epoll_ctl(ring->epoll, EPOLL_CTL_ADD, buffer.fd, &(struct epoll_event){ EPOLLIN });
+	return 0;
+}
+
+struct perf_ring *perf_ring_try(struct perf_event_attr *owner, size_t bytes, record_handler *handle,
+				void *context)
+{
+	struct perf_ring *ring = xcalloc(1, sizeof(*ring));
+	int err = 0;
+
+	ring->bytes = MAX(bytes, (size_t)getpagesize());
+	ring->epoll = epoll_create1(EPOLL_CLOEXEC);
+	ring->handle = handle;
+	ring->context = context;
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus() && !err; cpu++)
+		err = add_buffer(ring, owner, cpu);
+	if (!err && ring->buffers)
+		return ring;
+	perf_ring_free(ring);
+	errno = err ? -err : ENODEV;
+	return NULL;
 }
 
 struct perf_ring *perf_ring_new(struct perf_event_attr *owner, size_t bytes, record_handler *handle,
 				void *context)
 {
-	struct perf_ring *ring = xcalloc(1, sizeof(*ring));
-	/* libbpf wants a map to put the events in, although no program writes to them. */
-	int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "ring", sizeof(int), sizeof(int),
-				 libbpf_num_possible_cpus(), NULL);
+	struct perf_ring *ring = perf_ring_try(owner, bytes, handle, context);
 
-	ring->handle = handle;
-	ring->context = context;
-	arrput(ring->fds, map);
-	ring->buffers =
-		perf_buffer__new_raw(map, bytes / getpagesize(), owner, on_record, ring, NULL);
-	if (!ring->buffers) {
+	if (!ring)
 		say("cannot open a buffer for perf events: %m");
-		perf_ring_free(ring);
-		return NULL;
-	}
 	return ring;
 }
 
@@ -64,44 +101,64 @@ void perf_ring_free(struct perf_ring *ring)
 {
 	if (!ring)
 		return;
-	perf_buffer__free(ring->buffers);
+	array_for_each(buffer, ring->buffers)
+		munmap(buffer->page, getpagesize() + ring->bytes);
 	array_for_each(fd, ring->fds)
 		close(*fd);
+	close(ring->epoll);
+	arrfree(ring->buffers);
 	arrfree(ring->fds);
 	free(ring);
 }
 
 int perf_ring_add(struct perf_ring *ring, struct perf_event_attr *attr, s32 tid)
 {
-	size_t buffer = 0;
+	int err = -EINVAL;
 
-	/* libbpf skips offline CPUs, and the kernel refuses a buffer that is another CPU's. */
-	for (int cpu = 0;
-	     cpu < libbpf_num_possible_cpus() && buffer < perf_buffer__buffer_cnt(ring->buffers);
-	     cpu++) {
-		int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu,
-				      perf_buffer__buffer_fd(ring->buffers, buffer),
+	array_for_each(buffer, ring->buffers) {
+		int fd = (int)syscall(SYS_perf_event_open, attr, tid, buffer->cpu, buffer->fd,
 				      PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT |
 					      PERF_FLAG_FD_NO_GROUP);
 
 		if (fd >= 0) {
 			arrput(ring->fds, fd);
-			buffer++;
+			err = 0;
 		} else if (errno != EINVAL && errno != ENODEV) {
 			return -errno;
 		}
 	}
-	return buffer ? 0 : -EINVAL;
+	return err;
 }
 
 int perf_ring_fd(const struct perf_ring *ring)
 {
-	return perf_buffer__epoll_fd(ring->buffers);
+	return ring->epoll;
+}
+
+static void drain(struct perf_ring *ring, const struct buffer *buffer)
+{
+	u64 head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+	u64 tail = buffer->page->data_tail;
+	const u8 *data = (u8 *)buffer->page + getpagesize();
+
+	while (tail != head) {
+		size_t at = tail & (ring->bytes - 1), room = ring->bytes - at;
+		const struct perf_event_header *record = (void *)(data + at);
+
+		tail += record->size;
+		if (record->size > room) {
+			memcpy(mempcpy(ring->joined, record, room), data, record->size - room);
+			record = (void *)ring->joined;
+		}
+		ring->handle(ring->context, buffer->cpu, record);
+	}
+	__atomic_store_n(&buffer->page->data_tail, tail, __ATOMIC_RELEASE);
 }
 
 void perf_ring_drain(struct perf_ring *ring)
 {
-	perf_buffer__consume(ring->buffers);
+	array_for_each(buffer, ring->buffers)
+		drain(ring, buffer);
 }
 
 static u64 time_enabled(int fd)
@@ -113,17 +170,15 @@ static u64 time_enabled(int fd)
 
 bool perf_ring_covers_cpus(struct perf_ring *ring)
 {
-	size_t count = perf_buffer__buffer_cnt(ring->buffers);
+	array_for_each(buffer, ring->buffers) {
+		u64 before = time_enabled(buffer->fd);
 
-	for (size_t i = 0; i < count; i++) {
-		int fd = perf_buffer__buffer_fd(ring->buffers, i);
-		u64 before = time_enabled(fd);
-
-		/* Longer than a tick of any clock that perf uses. */
-		for (u64 end = now_ns() + 20 * NSEC_PER_MSEC; time_enabled(fd) == before;) {
-			if (now_ns() > end && time_enabled(fd) == before)
+		/* Longer than a tick of any clock that perf uses. An event that is off has 0. */
+		for (u64 end = now_ns() + 20 * NSEC_PER_MSEC;
+		     before && time_enabled(buffer->fd) == before;) {
+			if (now_ns() > end && time_enabled(buffer->fd) == before)
 				return false;
 		}
 	}
-	return (long)count >= sysconf(_SC_NPROCESSORS_ONLN);
+	return arrlen(ring->buffers) >= sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -17,6 +17,9 @@ struct perf_event_attr perf_ring_attributes(void);
 /* @owner is opened on each CPU. Says why when it returns NULL. */
 struct perf_ring *perf_ring_new(struct perf_event_attr *owner, size_t bytes, record_handler *handle,
 				void *context);
+/* The same in silence, with errno. */
+struct perf_ring *perf_ring_try(struct perf_event_attr *owner, size_t bytes, record_handler *handle,
+				void *context);
 void perf_ring_free(struct perf_ring *ring);
 
 /* For a thread, or for all with -1. Returns a negative errno, in silence. */

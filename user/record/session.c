@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "record/abilities.h"
 #include "record/capture_file.h"
 #include "record/environment.h"
 #include "record/flight.h"
@@ -27,6 +28,8 @@ struct session {
 	struct identity caller;
 	struct identity runner;
 	struct launch launch;
+	const char *why_agent_only; /* NULL if there are uprobes */
+	struct rules rules;
 	struct plan *plan;
 	struct gate *gate;
 	struct recorder *recorder;
@@ -74,6 +77,8 @@ static int prepare_command(struct session *session)
 		environment_set(&session->runner.environment, "%s", *assignment);
 	if (!options->no_agent && !(session->gate = gate_new(options->ring_bytes)))
 		return -EIO;
+	if (session->why_agent_only)
+		gate_page(session->gate)->has_no_uprobes = true;
 	gate_export(session->gate, &session->runner.environment);
 
 	err = launch_prepare(&session->launch, options->command, &session->runner);
@@ -113,10 +118,16 @@ static int attach(struct session *session)
 	int err = 0;
 
 	session->recorder = recorder_new(&(struct recorder_options){
-		session->plan, session->gate, options->uprobe_kind, options->ring_bytes,
+		session->plan, session->gate,
+		session->why_agent_only ? UPROBES_NONE : options->uprobe_kind, options->ring_bytes,
 		options->sources, options->whole_system, options->whole_system || options->pids });
-	if (!session->recorder)
+	if (!session->recorder || gate_admit(session->gate, session->runner.uid))
 		return -EIO;
+	if (session->why_agent_only)
+		recorder_note(
+			session->recorder,
+			"Recorded by the agent alone, because %s. It sees only calls through vtables, function pointers and the GOT; 'inftrace probes --agent-only' lists what is out of its reach. Counters, page faults and interrupts are unknown.",
+			session->why_agent_only);
 	expect(session, plan_likely_files(session->plan, guesses ? NULL : USER_RUNTIME));
 	if (options->whole_system)
 		err = recorder_add(session->recorder, 0, true, session->expected);
@@ -151,9 +162,13 @@ static int open_output(struct session *session)
 static int start(struct session *session)
 {
 	const struct session_options *options = session->options;
-	int err = options->command ? prepare_command(session) : 0;
+	int err = choose_agent_only(options, &session->why_agent_only);
 	char *target;
 
+	session->rules.agent_only = session->why_agent_only;
+	session->plan = plan_new(&session->rules);
+	if (!err && options->command)
+		err = prepare_command(session);
 	if (err)
 		return err;
 	signals_take_over(&session->signals, options->command);
@@ -263,7 +278,7 @@ static void wait_for_command(struct session *session)
 int session_run(const struct session_options *options,
 		void (*on_capture)(const struct session_options *options, int fd))
 {
-	struct session session = { options, .plan = plan_new(&options->rules), .capture = -1 };
+	struct session session = { options, .rules = options->rules, .capture = -1 };
 	int err, status;
 
 	identity_of_caller(&session.caller);

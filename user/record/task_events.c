@@ -50,6 +50,7 @@ static struct perf_event_attr area_attributes(bool reports)
 {
 	struct perf_event_attr attr = perf_ring_attributes();
 
+	attr.exclude_kernel = true;
 	attr.mmap2 = attr.mmap_data = reports;
 	return attr;
 }
@@ -58,6 +59,8 @@ static struct perf_event_attr attributes(bool reports)
 {
 	struct perf_event_attr attr = perf_ring_attributes();
 
+	/* It changes no record, and lets anyone follow their own processes. */
+	attr.exclude_kernel = true;
 	attr.wakeup_watermark = 1;
 	attr.mmap = attr.comm = attr.task = reports;
 	return attr;
@@ -122,20 +125,32 @@ static void on_record(void *context, int cpu, const struct perf_event_header *he
 	events->handle(events->context, &event);
 }
 
-struct task_events *task_events_new(bool whole_system, task_handler *handle, void *context)
+struct task_events *task_events_try(bool whole_system, task_handler *handle, void *context)
 {
 	struct task_events *events = xcalloc(1, sizeof(*events));
 	struct perf_event_attr attr = attributes(whole_system);
+	int error;
 
 	events->handle = handle;
 	events->context = context;
-	events->ring = perf_ring_new(&attr, BUFFER_BYTES, on_record, events);
+	events->ring = perf_ring_try(&attr, BUFFER_BYTES, on_record, events);
 	attr = area_attributes(whole_system);
-	events->areas = events->ring ? perf_ring_new(&attr, BUFFER_BYTES, on_area, events) : NULL;
+	events->areas = events->ring ? perf_ring_try(&attr, BUFFER_BYTES, on_area, events) : NULL;
 	if (events->areas)
 		return events;
+	error = errno;
 	task_events_free(events);
+	errno = error;
 	return NULL;
+}
+
+struct task_events *task_events_new(bool whole_system, task_handler *handle, void *context)
+{
+	struct task_events *events = task_events_try(whole_system, handle, context);
+
+	if (!events)
+		say("cannot open a buffer for perf events: %m");
+	return events;
 }
 
 void task_events_free(struct task_events *events)
@@ -149,7 +164,7 @@ void task_events_free(struct task_events *events)
 
 int task_events_follow(struct task_events *events, u32 pid)
 {
-	char **threads = list_files("/proc/%u/task/*", pid);
+	char **threads = events ? list_files("/proc/%u/task/*", pid) : NULL;
 	struct perf_event_attr attr = attributes(true), area_attr = area_attributes(true);
 	int err = 0;
 
@@ -169,16 +184,18 @@ int task_events_follow(struct task_events *events, u32 pid)
 
 int task_events_fd(const struct task_events *events)
 {
-	return perf_ring_fd(events->ring);
+	return events ? perf_ring_fd(events->ring) : -1;
 }
 
 void task_events_drain(struct task_events *events)
 {
+	if (!events)
+		return;
 	perf_ring_drain(events->ring);
 	perf_ring_drain(events->areas);
 }
 
 bool task_events_cover_cpus(struct task_events *events)
 {
-	return perf_ring_covers_cpus(events->ring);
+	return !events || perf_ring_covers_cpus(events->ring);
 }

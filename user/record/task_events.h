@@ -45,6 +45,8 @@ typedef void task_handler(void *context, const struct task_event *event);
 
 /* Says why when it returns NULL. */
 struct task_events *task_events_new(bool whole_system, task_handler *handle, void *context);
+/* The same in silence, with errno. The functions below take that NULL, and do nothing. */
+struct task_events *task_events_try(bool whole_system, task_handler *handle, void *context);
 void task_events_free(struct task_events *events);
 
 /* Follows a process's threads, and all that they start from now on. Says why it fails. */
