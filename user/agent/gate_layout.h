@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #define GATE_VARIABLE "INFTRACE_GATE"
+#define MAX_GATE_PATH 128
 #define AGENT_HOOK "__gmon_start__"
 #define MAX_HOLD_SECONDS 10
 /* A library that holds this name is an OpenCL loader. One is small, and a driver too large to
@@ -40,6 +41,8 @@ struct gate_page {
 	/* Odd while the recorder probes all that was mapped or forked before the round began. */
 	uint32_t round;
 	uint32_t holds_forks;
+	uint32_t has_no_uprobes; /* so what a stub cannot send is lost */
+	uint32_t flags;		 /* enum gate_flags */
 	/* For the channels that processes open. */
 	uint64_t token;
 	uint64_t ring_bytes;

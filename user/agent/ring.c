@@ -19,7 +19,7 @@ uint64_t agent_now(void)
 }
 
 /* A thread's CPU clock is named after its id, and asking for that takes no system call. */
-static uint32_t read_thread_id(void)
+uint32_t read_thread_id(void)
 {
 	clockid_t clock;
 
@@ -33,15 +33,12 @@ uint32_t agent_thread(void)
 	return thread_id;
 }
 
-/* Anonymous, so that it takes no descriptor and cannot be truncated under the recorder. */
 void ring_open(struct ring *ring, enum channel_kind kind, uint64_t flags)
 {
 	const struct gate_page *gate = agent_gate();
 	int saved_errno = errno;
 	struct channel_header *header =
-		!gate ? MAP_FAILED :
-			mmap(NULL, CHANNEL_HEADER_BYTES + gate->ring_bytes, PROT_READ | PROT_WRITE,
-			     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+		gate ? agent_map_channel(CHANNEL_HEADER_BYTES + gate->ring_bytes) : MAP_FAILED;
 
 	if (header != MAP_FAILED) {
 		*header = (struct channel_header){ .flags = flags,

@@ -28,5 +28,7 @@ bool ring_send(struct ring *ring, struct message *message, size_t words);
 
 uint64_t agent_now(void);
 uint32_t agent_thread(void);
+/* The same, and right even in a child that has not forgotten its parent's. */
+uint32_t read_thread_id(void);
 
 #endif

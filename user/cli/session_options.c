@@ -15,6 +15,7 @@ enum {
 	KEY_RING_SIZE,
 	KEY_UPROBES,
 	KEY_NO_NPU,
+	KEY_AGENT_ONLY,
 };
 
 static const struct argp_option option_list[] = {
@@ -24,6 +25,8 @@ static const struct argp_option option_list[] = {
 	{ "no-npu", KEY_NO_NPU, NULL, 0, "Leave an NPU's usual counters closed" },
 	{ "no-agent", KEY_NO_AGENT, NULL, 0,
 	  "Load nothing into CMD; first inferences may then be missed" },
+	{ "agent-only", KEY_AGENT_ONLY, NULL, 0,
+	  "Use no uprobes or BPF, as happens by itself where there are none" },
 	{ "user", KEY_USER, "NAME", 0, "Run CMD as this user, and not as whoever called sudo" },
 	{ "env", KEY_ENV, "NAME=VALUE", 0, "Set this for CMD alone" },
 	{ "ring-size", KEY_RING_SIZE, "SIZE", 0, "The kernel's buffer for events (16M)" },
@@ -80,6 +83,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_NO_AGENT:
 		options->no_agent = true;
+		break;
+	case KEY_AGENT_ONLY:
+		options->rules.agent_only = true;
 		break;
 	case KEY_USER:
 		options->user = arg;

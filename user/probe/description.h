@@ -124,6 +124,7 @@ struct rules {
 	struct installed *installed;
 	struct name_table **tables;
 	bool reads_all_shapes;
+	bool agent_only;
 };
 
 /* Each says why it fails. */

@@ -2,6 +2,7 @@
 #include "probe/mappings.h"
 
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "util/containers.h"
 
@@ -19,6 +20,17 @@ static void mark_repeats(struct mapping *mappings)
 		hmput(seen, mapping->id, mapping->offset + 1);
 	}
 	hmfree(seen);
+}
+
+bool mappings_are_reachable(void)
+{
+	static int known = -1;
+	char **paths = known < 0 ? list_files("/proc/self/map_files/*") : NULL;
+
+	if (known < 0)
+		known = paths && access(*paths, F_OK) == 0;
+	strings_free(paths);
+	return known;
 }
 
 struct mapping *mappings_read(u32 pid)
@@ -47,8 +59,10 @@ struct mapping *mappings_read(u32 pid)
 			       .end = end,
 			       .offset = offset,
 			       .name = xstrdup(line + name),
-			       .path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-						 start, end),
+			       .path = !mappings_are_reachable() ?
+					       xasprintf("/proc/%u/root%s", pid, line + name) :
+					       xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+							 pid, start, end),
 		       }));
 	}
 	mark_repeats(mappings);

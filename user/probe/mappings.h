@@ -21,6 +21,8 @@ struct mapping {
 	char *path; /* opens the mapped file, even if it is deleted or in another mount namespace */
 };
 
+/* False without the privilege to open a mapping itself. A path then goes by the file's name. */
+bool mappings_are_reachable(void);
 /* An array. NULL and errno if it has none, or cannot be read. */
 struct mapping *mappings_read(u32 pid);
 /* With no path. */

@@ -247,7 +247,8 @@ struct uprobes *uprobes_new(const struct uprobes_setup *setup)
 	uprobes->setup = *setup;
 	arrput(uprobes->sites, NULL);
 	uprobes->op_count = 1;
-	if (set_up(uprobes, setup->kind)) {
+	uprobes->kind = setup->kind;
+	if (setup->kind != UPROBES_NONE && set_up(uprobes, setup->kind)) {
 		uprobes_free(uprobes);
 		return NULL;
 	}
@@ -315,7 +316,7 @@ static int number_sites(struct uprobes *uprobes, struct site_set *set)
 {
 	if (arrlen(uprobes->sites) + hmlen(set->sites) > MAX_SITES)
 		return -E2BIG;
-	array_for_each(function, set->functions) {
+	array_for_each(function, uprobes->bpf ? set->functions : NULL) {
 		int err = load_program(uprobes, (*function)->rule);
 
 		if (err)
@@ -323,14 +324,18 @@ static int number_sites(struct uprobes *uprobes, struct site_set *set)
 	}
 	set->first_id = arrlen(uprobes->sites);
 	map_for_each(site, set->sites) {
-		struct site_reads *reads = &uprobes->bpf->bss->sites[arrlen(uprobes->sites)];
+		struct site_reads *reads;
+
+		arrput(uprobes->sites, site);
+		if (!uprobes->bpf)
+			continue;
+		reads = &uprobes->bpf->bss->sites[arrlen(uprobes->sites) - 1];
 
 		*reads = site->reads;
 		reads->has_counts = wants_counts(uprobes, set, site);
 		if (uprobes->sched)
 			reads->watch = sched_probes_watch(site, may_end_inference(set, site));
 		reads->program = site->entry ? hmget(uprobes->programs, site->entry->rule) : 0;
-		arrput(uprobes->sites, site);
 	}
 	return 0;
 }
@@ -341,7 +346,7 @@ static int attach_kind(struct uprobes *uprobes, const struct site_set *set,
 	u64 *offsets = NULL, *cookies = NULL;
 	int link = 0;
 
-	map_for_each(site, set->sites) {
+	map_for_each(site, uprobes->bpf ? set->sites : NULL) {
 		if (site->is_uretprobe != request->at_return)
 			continue;
 		arrput(offsets, site->offset);
@@ -402,17 +407,22 @@ const struct site *uprobes_site(const struct uprobes *uprobes, u32 id)
 
 void uprobes_enable(struct uprobes *uprobes, bool enabled)
 {
-	__atomic_store_n(&uprobes->bpf->bss->enabled, enabled, __ATOMIC_SEQ_CST);
+	if (uprobes->bpf)
+		__atomic_store_n(&uprobes->bpf->bss->enabled, enabled, __ATOMIC_SEQ_CST);
 }
 
 int uprobes_fd(const struct uprobes *uprobes)
 {
-	return bpf_map__fd(uprobes->bpf->maps.hits);
+	return uprobes->bpf ? bpf_map__fd(uprobes->bpf->maps.hits) : -1;
 }
 
 bool uprobes_consume(struct uprobes *uprobes)
 {
-	unsigned long begun = ring_produced(uprobes->positions);
+	unsigned long begun;
+
+	if (!uprobes->bpf)
+		return true;
+	begun = ring_produced(uprobes->positions);
 
 	ring_buffer__consume(uprobes->ring);
 
@@ -422,10 +432,11 @@ bool uprobes_consume(struct uprobes *uprobes)
 
 u64 uprobes_lost(const struct uprobes *uprobes)
 {
-	return __atomic_load_n(&uprobes->bpf->bss->lost_hits, __ATOMIC_RELAXED);
+	return uprobes->bpf ? __atomic_load_n(&uprobes->bpf->bss->lost_hits, __ATOMIC_RELAXED) : 0;
 }
 
 u64 uprobes_name_lost_ns(const struct uprobes *uprobes)
 {
-	return __atomic_load_n(&uprobes->bpf->bss->name_lost_ns, __ATOMIC_RELAXED);
+	return uprobes->bpf ? __atomic_load_n(&uprobes->bpf->bss->name_lost_ns, __ATOMIC_RELAXED) :
+			      0;
 }

@@ -12,6 +12,7 @@ enum uprobe_kind {
 	UPROBES_MULTI,
 	UPROBES_PERF,
 	NR_UPROBE_KINDS,
+	UPROBES_NONE, /* sites get their numbers, for the agent, and no probes */
 };
 
 /* Returns false to end uprobes_consume() early. @counts may be NULL. */

@@ -251,7 +251,7 @@ static void mark_late(struct processes *processes, struct process *process,
 }
 
 static void find_agent(struct processes *processes, struct process *process,
-		       const struct mapping *mappings)
+		       struct mapping *mappings)
 {
 	bool had_agent = process->agent.holds;
 
@@ -269,7 +269,7 @@ static void find_agent(struct processes *processes, struct process *process,
 		if (binary && (binary->takes_agents_hook ||
 			       (binary->supporting.functions && mapping->is_repeat)))
 			process->agent.holds = false;
-		if (processes->setup.gate && strcmp(mapping->name, "/dev/zero (deleted)") == 0)
+		if (gate_locate_channel(processes->setup.gate, mapping))
 			process->has_channel |=
 				channels_adopt(processes->setup.channels, process->pid, mapping);
 	}

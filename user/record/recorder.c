@@ -17,7 +17,7 @@
 #define MIN_PAUSE_NS (50 * NSEC_PER_USEC)
 #define MAX_PAUSE_NS (100 * NSEC_PER_MSEC)
 #define QUIET_TIME_PER_PAUSE 8
-/* Nor can an agent call when its channel fills. */
+/* Nor can an agent call when its channel fills, or it has news. */
 #define CHANNEL_PAUSE_NS (4 * NSEC_PER_MSEC)
 #define STORM_FORKS 4
 #define STORM_CALM_NS (20 * NSEC_PER_MSEC)
@@ -152,6 +152,7 @@ static void follow_tasks(struct recorder *recorder)
 	recorder->horizon_ns = now_ns();
 	attachments_drop_overwritten(recorder->attachments);
 	task_events_drain(recorder->tasks);
+	lobbies_drain(gate_lobbies(recorder->options.gate));
 	processes_update(recorder->processes);
 	gate_advance(recorder->options.gate);
 	channels_refresh(recorder->channels);
@@ -249,8 +250,9 @@ static bool open_sources(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
 	const struct sources *sources = &options->sources;
+	bool agent_only = options->uprobe_kind == UPROBES_NONE;
 
-	recorder->counters = counters_open(sources->counters, !sources->no_npu);
+	recorder->counters = counters_open(sources->counters, !sources->no_npu && !agent_only);
 	if (!recorder->counters)
 		return false;
 	recorder->uprobes = uprobes_new(&(struct uprobes_setup){
@@ -267,8 +269,14 @@ static bool open_sources(struct recorder *recorder)
 							  on_job, on_lost_jobs, recorder }))
 		return false;
 	recorder->system_events = system_events_new(uprobes_sched(recorder->uprobes));
-	recorder->tasks = task_events_new(options->whole_system, on_task_event, recorder);
-	recorder->attachments = recorder->tasks ? attachments_new(recorder->uprobes) : NULL;
+	recorder->tasks = (agent_only ? task_events_try : task_events_new)(options->whole_system,
+									   on_task_event, recorder);
+	gate_open_lobbies(options->gate, (struct lobbies_setup){ .tells_of_tasks = !recorder->tasks,
+								 on_task_event,
+								 add_note,
+								 recorder });
+	if (recorder->tasks || agent_only)
+		recorder->attachments = attachments_new(recorder->uprobes);
 	return recorder->attachments;
 }
 
@@ -380,7 +388,9 @@ static void pause_for_events(struct recorder *recorder, int wake_fd, u64 until_n
 {
 	struct pollfd fds[] = { { recorder->epoll, POLLIN }, { wake_fd, POLLIN } };
 	u64 now = now_ns(),
-	    pause = channels_are_open(recorder->channels) ? CHANNEL_PAUSE_NS : MAX_PAUSE_NS;
+	    pause = channels_are_open(recorder->channels) || gate_lobbies(recorder->options.gate) ?
+			    CHANNEL_PAUSE_NS :
+			    MAX_PAUSE_NS;
 	struct epoll_event ready[8];
 
 	if (recorder->options.gate)
@@ -416,7 +426,8 @@ static void note_missing_states(struct recorder *recorder)
 {
 	const struct sched_probes *sched = uprobes_sched(recorder->uprobes);
 
-	if (!sched && !recorder->options.sources.no_sched)
+	if (!sched && recorder->options.uprobe_kind != UPROBES_NONE &&
+	    !recorder->options.sources.no_sched)
 		add_note(
 			recorder,
 			"Thread states are unknown: they need Linux 5.18 or later, with the scheduler's tracepoints. --no-sched leaves them out without this note.");

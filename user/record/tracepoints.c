@@ -122,8 +122,8 @@ static int open_events(struct tracepoints *tracepoints)
 
 	/* A tracepoint may fire in an NMI, so the kernel refuses it the capture's clock. */
 	attr.clockid = CLOCK_MONOTONIC;
-	tracepoints->ring =
-		perf_ring_new(&attr, tracepoints->setup.buffer_bytes, on_record, tracepoints);
+	tracepoints->ring = (tracepoints->setup.are_optional ? perf_ring_try : perf_ring_new)(
+		&attr, tracepoints->setup.buffer_bytes, on_record, tracepoints);
 	if (!tracepoints->ring)
 		return -EIO;
 	attr.type = PERF_TYPE_TRACEPOINT;
