@@ -33,6 +33,7 @@ __u64 lost_hits;
 __u64 name_lost_ns;
 __u32 losses[LOSS_BUCKETS];
 struct site_reads sites[MAX_SITES];
+struct mean run_times[MAX_SITES];
 struct op ops[MAX_OPS];
 
 struct {
@@ -236,8 +237,11 @@ int on_site(void *regs)
 		return 0;
 	if (site->guard.used && !follow(regs, &site->guard))
 		return 0;
-	if (site->program ? send_facts(regs, site, &start) : send_values(regs, site, &start))
+	if (site->program ? send_facts(regs, site, &start) : send_values(regs, site, &start)) {
+		if (mean_wants(&run_times[index], time))
+			mean_add(&run_times[index], bpf_ktime_get_boot_ns() - time);
 		return 0;
+	}
 	__sync_fetch_and_add(&lost_hits, 1);
 	__sync_fetch_and_add(own_losses, 1);
 	if (site->gives_a_name)

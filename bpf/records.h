@@ -4,6 +4,7 @@
 #define INFTRACE_RECORDS_H
 
 #include "facts.h"
+#include "mean.h"
 
 #define MAX_SITES 32768
 #define MAX_LOADS 3

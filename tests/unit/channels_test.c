@@ -12,6 +12,8 @@
 #define RING_WORDS 8192
 #define NO_PROCESS INT32_MAX
 
+static struct budget budget;
+
 static u64 received;
 
 static void on_event(void *spans, const struct task_event *event)
@@ -70,7 +72,7 @@ static void check_scribbles(void)
 	struct writer *writer = writer_new(fd, now_ns());
 	struct names *names = names_new(writer);
 	struct counters *counters = counters_open(NULL, false);
-	struct spans *spans = spans_new(writer, names, counters, false);
+	struct spans *spans = spans_new(writer, names, counters, &budget, false);
 	struct channels *channels = channels_new(&(struct channels_setup){
 		TOKEN, RING_WORDS * sizeof(u64), on_event, on_message, spans });
 	struct mapping mapping = { .path = xasprintf("/proc/self/fd/%d", memory) };

@@ -21,6 +21,8 @@ struct job_record {
 	char name[8];
 };
 
+static struct budget budget;
+
 static struct rule rule = { ROLE_INFERENCE, .runtime = "test", .model = "net" };
 static struct function infer = { &rule };
 
@@ -58,7 +60,7 @@ static void jobs_are_joined_by_context_and_number(void **state)
 	struct writer *writer = writer_new(fd, 1);
 	struct names *names = names_new(writer);
 	struct counters *counters = counters_open(NULL, false);
-	struct spans *spans = spans_new(writer, names, counters, false);
+	struct spans *spans = spans_new(writer, names, counters, &budget, false);
 	struct jobs *jobs = jobs_new(writer, names, spans);
 	struct capture_facts facts;
 	bool seen = false;

@@ -7,6 +7,8 @@
 #define TOP_FRAME 0x7ffff000
 #define FRAME_SIZE 64
 
+static struct budget budget;
+
 static struct rule inference_rule = { ROLE_INFERENCE, .runtime = "test", .model = "net" };
 static struct rule layer_rule = { ROLE_LAYER, .runtime = "test", .from_user = true };
 static struct rule catch_rule = { ROLE_CATCH };
@@ -108,7 +110,7 @@ static void run_program(struct program *program, int inferences)
 	struct counters *counters = counters_open(NULL, false);
 	struct capture_facts facts;
 
-	program->spans = spans_new(writer, names, counters, false);
+	program->spans = spans_new(writer, names, counters, &budget, false);
 	for (int i = 0; i < inferences; i++)
 		run_inference(program);
 	spans_free(program->spans);

@@ -78,7 +78,8 @@ struct route bypass_enter(uint32_t number, const uint64_t *arguments, uint64_t f
 
 	if (stub->bypass.kind == BYPASS_DESTRUCTOR) {
 		__atomic_fetch_add(&destroyed, 1, __ATOMIC_RELAXED);
-	} else if (gate_has_recorder(gate) && !__atomic_test_and_set(&is_busy, __ATOMIC_ACQUIRE)) {
+	} else if (gate_has_recorder(gate) && !gate->skips_layers &&
+		   !__atomic_test_and_set(&is_busy, __ATOMIC_ACQUIRE)) {
 		sent = send_hit(number, arguments, frame);
 		__atomic_clear(&is_busy, __ATOMIC_RELEASE);
 	}

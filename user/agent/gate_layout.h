@@ -43,6 +43,7 @@ struct gate_page {
 	uint32_t holds_forks;
 	uint32_t has_no_uprobes; /* so what a stub cannot send is lost */
 	uint32_t flags;		 /* enum gate_flags */
+	volatile uint32_t skips_layers; /* between the windows of a budget */
 	/* For the channels that processes open. */
 	uint64_t token;
 	uint64_t ring_bytes;

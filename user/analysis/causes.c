@@ -257,8 +257,11 @@ struct finding *findings_of(struct baseline *baseline, u64 excess_ns)
 	u64 left_ns;
 
 	find_culprits(&judge);
-	for (enum cause cause = 0; cause < CAUSE_UNEXPLAINED; cause++)
-		add_cause(&judge, cause, excess_ns);
+	for (enum cause cause = 0; cause < CAUSE_UNEXPLAINED; cause++) {
+		/* The work may have been any layer's. */
+		if (cause != CAUSE_RUNTIME || !layers_were_off(baseline->inference))
+			add_cause(&judge, cause, excess_ns);
+	}
 	/* Some places may have been faster than usual. */
 	left_ns = fit_into(judge.findings, arrlenu(judge.findings), excess_ns);
 	arrput(judge.findings, ((struct finding){ CAUSE_UNEXPLAINED, left_ns }));

@@ -67,6 +67,8 @@ static void end_inference(struct correlator *correlator, struct track *track, u6
 		return;
 	extend_call(&inference->call, MAX(time, track->calls_end_ns));
 	inference->call.flags |= flags;
+	if (layers_were_off(inference))
+		array_clear(inference->layers);
 	if (!track->layers_in_order)
 		layers_order(inference->layers, &correlator->enclosing);
 	layers_measure(inference);
@@ -111,7 +113,7 @@ static void begin_inference(struct correlator *correlator, struct track *track,
 	end_inference(correlator, track, 0, CALL_END_UNSEEN);
 	track->inference.call = (struct call){ label, track->id, 0, time, time };
 	track->inference.id = id;
-	track->inference.tokens = 0;
+	track->inference.tokens = track->inference.tracing_ns = 0;
 	track->inference.facts = reader_facts(correlator->reader);
 	inference_clear(&track->inference);
 	surroundings_begin(&correlator->surroundings, &track->inference);
@@ -335,6 +337,9 @@ static void apply_record(struct correlator *correlator, const struct record *rec
 		break;
 	case RECORD_TOKENS:
 		track->inference.tokens = record->tokens;
+		break;
+	case RECORD_TRACING:
+		track->inference.tracing_ns = record->duration;
 		break;
 	case RECORD_DRIVER_BEGIN:
 		begin_driver(correlator, track, record->label, record->time);

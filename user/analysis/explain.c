@@ -54,6 +54,7 @@ static void compare_with(void *context, const struct inference *inference)
 
 	if (inference->call.label->id == baseline->inference->call.label->id &&
 	    enters_statistics(search, inference) &&
+	    layers_were_off(inference) == layers_were_off(baseline->inference) &&
 	    call_duration(&inference->call) < search->below_ns)
 		baseline_add(baseline, inference);
 }
@@ -76,7 +77,7 @@ static int take_stored_median(struct explanation *explanation, struct reader *re
 
 	array_for_each(model, err ? NULL : summary.models) {
 		if (model->label->id != explanation->kept->inference.call.label->id ||
-		    !model->stats.count)
+		    !model->stats.count || model->without_layers)
 			continue;
 		explanation->compared = model->stats.count;
 		explanation->median_ns = median_of(&model->stats);

@@ -86,7 +86,8 @@ struct thread_name {
 struct inference {
 	struct call call;
 	u64 id;
-	u64 tokens;	      /* that it took in; 0 if unknown */
+	u64 tokens;	/* that it took in; 0 if unknown */
+	u64 tracing_ns; /* that tracing added, at the measured cost of each event; 0 if unknown */
 	struct layer *layers; /* an array, in the order they started */
 	u64 layer_ns;	      /* the time during which at least one layer with a known end ran */
 	/* The enclosing call, or NULL. As the correlator hands it out, it has not ended yet. */
@@ -171,6 +172,11 @@ static inline u64 call_duration(const struct call *call)
 static inline bool layer_is_timed(const struct layer *layer)
 {
 	return layer->end == LAYER_END_EXACT || layer->end == LAYER_END_NEXT;
+}
+
+static inline bool layers_were_off(const struct inference *inference)
+{
+	return inference->call.flags & CALL_WITHOUT_LAYERS;
 }
 
 /* False if layers may be missing, so that the index of one is not its place in the model. */

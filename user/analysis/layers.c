@@ -54,7 +54,7 @@ bool layers_measure_wrapping(const struct inference *inference, const struct lay
 {
 	const struct layer *call = inner_calls, *end = call + arrlen(inner_calls);
 	u64 work_ns = 0, until_ns = 0;
-	bool known = true;
+	bool known = !layers_were_off(inference);
 
 	array_for_each(inner, inner_calls) {
 		work_ns += inner->end_ns - inner->start_ns;

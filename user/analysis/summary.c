@@ -265,6 +265,8 @@ static void count_layers(struct summary_builder *builder, struct model_row *mode
 	const struct stretch *stretch = builder->schedule.stretches;
 	struct layer_row *row = NULL;
 
+	measure(builder, &model->outside_layers, true,
+		call_duration(&inference->call) - inference->layer_ns);
 	nesting_reset(&builder->nesting, inference);
 	array_for_each(layer, inference->layers) {
 		if (!row || row->label != layer->label || (row->label->flags & LABEL_BY_POSITION))
@@ -291,6 +293,19 @@ static void note_if_slowest(struct slow_inference *slowest, struct slow_inferenc
 	}
 }
 
+static void count_tracing(struct model_row *model, const struct inference *inference)
+{
+	if (layers_were_off(inference)) {
+		model->without_layers++;
+		model->without_layers_ns += call_duration(&inference->call);
+	}
+	if (inference->tracing_ns) {
+		model->traced_count++;
+		model->traced_ns += call_duration(&inference->call);
+		model->tracing_ns += inference->tracing_ns;
+	}
+}
+
 static void add_inference(void *context, const struct inference *inference)
 {
 	struct summary_builder *builder = context;
@@ -314,7 +329,7 @@ static void add_inference(void *context, const struct inference *inference)
 	note_if_slowest(model->slowest,
 			(struct slow_inference){ inference->id, call_duration(call) });
 	measure(builder, &model->stats, true, call_duration(call));
-	measure(builder, &model->outside_layers, true, call_duration(call) - inference->layer_ns);
+	count_tracing(model, inference);
 	count_device(builder, model, inference);
 	add_counts(builder, &model->counters, inference, inference->counts_at);
 	model->shared_counters += !!(call->flags & CALL_SHARES_COUNTERS);
@@ -322,7 +337,8 @@ static void add_inference(void *context, const struct inference *inference)
 	if (has_states)
 		count_states(builder, &model->states, &model->stats, call->track.tid,
 			     call->start_ns, call->end_ns);
-	count_layers(builder, model, inference, has_states);
+	if (!layers_were_off(inference))
+		count_layers(builder, model, inference, has_states);
 	builder->inference = 0;
 }
 

@@ -79,6 +79,11 @@ struct model_row {
 	u64 last_warmup;
 	struct stats stats;
 	struct stats outside_layers;
+	u64 without_layers; /* of those in @stats, for the sake of a budget */
+	u64 without_layers_ns;
+	u64 traced_count; /* of those, the ones with a known cost of tracing */
+	u64 traced_ns;
+	u64 tracing_ns;
 	struct slow_inference slowest[NR_SLOWEST];
 	struct pacing pacing;
 	struct state_totals states; /* of the calling thread */
@@ -93,6 +98,17 @@ struct model_row {
 	struct stats uses[NR_USES];
 	struct device_row *device_rows[NR_DEVICE_TABLES];
 };
+
+/* The whole of which a layer's time is a part. */
+static inline u64 model_layered_ns(const struct model_row *model)
+{
+	return model->stats.sum - model->without_layers_ns;
+}
+
+static inline u64 model_tracing_average(const struct model_row *model)
+{
+	return model->tracing_ns / MAX(model->traced_count, 1);
+}
 
 static inline bool layer_fell_back(const struct model_row *model, const struct layer_row *layer)
 {
@@ -121,6 +137,19 @@ struct summary {
 	struct layer_row *spans; /* of the functions that --span names */
 	u64 deadline_ns;
 };
+
+/* The summary of whose time the layers of @model have a share. NULL if they are only a sample. */
+static inline const struct summary *layers_scope(const struct summary *summary,
+						 const struct model_row *model)
+{
+	return model->without_layers ? NULL : summary;
+}
+
+/* 0 for NULL. */
+static inline u64 profiled_ns(const struct summary *summary)
+{
+	return summary ? summary->facts->profiled_ns : 0;
+}
 
 /* Of a row's array of counters, which can be short. */
 const struct stats *counter_stats(const struct stats *counters, size_t index);

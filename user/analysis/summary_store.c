@@ -168,6 +168,11 @@ static void code_model(struct codec *codec, struct model_row *model)
 	FIXED(code_stats, model->uses);
 	FIXED(code_device_table, model->device_rows);
 	GROUP(code_states, &model->states);
+	NUMBER(model->without_layers);
+	NUMBER(model->without_layers_ns);
+	NUMBER(model->traced_count);
+	NUMBER(model->traced_ns);
+	NUMBER(model->tracing_ns);
 }
 
 static void code_driver(struct codec *codec, struct driver_row *row)

@@ -61,6 +61,7 @@ enum record_type {
 	RECORD_COUNTER = 9,
 	RECORD_EVENT_FORMAT = 10,
 	RECORD_TOKENS = 11,
+	RECORD_TRACING = 12,
 
 	/* These start with a time, which a reader must follow even in a type it does not know. */
 	RECORD_FIRST_TIMED = 64,
@@ -85,6 +86,8 @@ enum call_flags {
 	CALL_START_UNSEEN = 1 << 3,
 	CALL_HAS_GAPS = 1 << 4,
 	CALL_SHARES_COUNTERS = 1 << 5,
+	/* Its layers had no probes for some of its time, so any that it has do not count. */
+	CALL_WITHOUT_LAYERS = 1 << 6,
 	/* Never stored: it reaches into a part that was left out on purpose, and is not shown. */
 	CALL_LEFT_OUT = 1 << 30,
 };

@@ -280,6 +280,10 @@ static inline bool read_fields(struct reader *reader, struct fields *fields, str
 		read_track_index(reader, fields, record);
 		record->tokens = get_number(fields);
 		return true;
+	case RECORD_TRACING:
+		read_track_index(reader, fields, record);
+		record->duration = get_number(fields);
+		return true;
 	case RECORD_INFERENCE_BEGIN:
 		record->id = reader->next_inference++;
 		/* fallthrough */

@@ -73,6 +73,8 @@ void writer_begin_inference(struct writer *writer, struct writer_track *track, u
 void writer_set_model(struct writer *writer, struct writer_track *track, u32 label);
 /* How many the open inference takes in. */
 void writer_set_tokens(struct writer *writer, struct writer_track *track, u64 tokens);
+/* How long tracing has taken from the open inference. */
+void writer_set_tracing(struct writer *writer, struct writer_track *track, u64 ns);
 void writer_end_inference(struct writer *writer, struct writer_track *track, u64 time, u32 flags);
 void writer_add_layer(struct writer *writer, struct writer_track *track,
 		      const struct layer_run *run);

@@ -155,6 +155,12 @@ void writer_set_tokens(struct writer *writer, struct writer_track *track, u64 to
 	put_track_fact(writer, RECORD_TOKENS, track, tokens);
 }
 
+void writer_set_tracing(struct writer *writer, struct writer_track *track, u64 ns)
+{
+	prepare_event(writer, track, 0);
+	put_track_fact(writer, RECORD_TRACING, track, ns);
+}
+
 void writer_end_inference(struct writer *writer, struct writer_track *track, u64 time, u32 flags)
 {
 	put_boundary(writer, RECORD_INFERENCE_END, track, time, 0, flags);

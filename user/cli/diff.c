@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/diff.h"
 
-#include <ctype.h>
-#include <math.h>
-
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "util/containers.h"
@@ -37,17 +34,6 @@ static const struct argp_option option_list[] = {
 	{},
 };
 
-/* The sign is required, since 0.05 could mean either. */
-static double parse_limit(struct argp_state *state, const char *text)
-{
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (!(isdigit(*text) || *text == '.') || !isfinite(percent) || strcmp(end, "%") != 0)
-		argp_error(state, "--fail-above takes a percentage such as 5%%, not '%s'", text);
-	return percent;
-}
-
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct options *options = state->input;
@@ -55,7 +41,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case KEY_FAIL_ABOVE:
 		options->diff.has_limit = true;
-		options->diff.limit_percent = parse_limit(state, arg);
+		options->diff.limit_percent = parse_percent(state, "--fail-above", arg);
 		break;
 	case KEY_WARMUP:
 		options->summary.warmup = parse_count(state, "--warmup", arg, 0);

@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
@@ -69,6 +70,17 @@ u64 parse_size(struct argp_state *state, const char *option, const char *text)
 	if (!bytes)
 		argp_error(state, "%s takes a size such as 256K or 64M, not '%s'", option, text);
 	return bytes;
+}
+
+/* The sign is required, since 0.05 could mean either. */
+double parse_percent(struct argp_state *state, const char *option, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (!(isdigit(*text) || *text == '.') || !isfinite(percent) || strcmp(end, "%") != 0)
+		argp_error(state, "%s takes a percentage such as 5%%, not '%s'", option, text);
+	return percent;
 }
 
 int parse_choice(struct argp_state *state, const char *option, const char *text,

@@ -22,6 +22,7 @@ extern const struct argp rules_argp;
 u64 parse_count(struct argp_state *state, const char *option, const char *text, u64 least);
 u64 parse_duration(struct argp_state *state, const char *option, const char *text);
 u64 parse_size(struct argp_state *state, const char *option, const char *text);
+double parse_percent(struct argp_state *state, const char *option, const char *text);
 /* The index of @text in @choices. */
 int parse_choice(struct argp_state *state, const char *option, const char *text,
 		 const char *const *choices, size_t count);

@@ -16,12 +16,15 @@ enum {
 	KEY_UPROBES,
 	KEY_NO_NPU,
 	KEY_AGENT_ONLY,
+	KEY_BUDGET,
 };
 
 static const struct argp_option option_list[] = {
 	{ "pid", 'p', "PID[,PID...]", 0, "Trace running processes, and those they start" },
 	{ "all", 'a', NULL, 0, "Trace the whole system" },
 	{ "duration", 'd', "TIME", 0, "Stop after this long, as in 10s" },
+	{ "budget", KEY_BUDGET, "PERCENT", 0,
+	  "Time every inference, but layers only as often as this overhead allows, as in 1%" },
 	{ "no-npu", KEY_NO_NPU, NULL, 0, "Leave an NPU's usual counters closed" },
 	{ "no-agent", KEY_NO_AGENT, NULL, 0,
 	  "Load nothing into CMD; first inferences may then be missed" },
@@ -77,6 +80,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case 'd':
 		options->duration_ns = parse_duration(state, "-d", arg);
+		break;
+	case KEY_BUDGET:
+		options->sources.budget_percent = parse_percent(state, "--budget", arg);
+		if (options->sources.budget_percent <= 0 || options->sources.budget_percent > 100)
+			argp_error(state, "--budget is above 0%% and at most 100%%, not '%s'", arg);
 		break;
 	case KEY_NO_NPU:
 		options->sources.no_npu = true;

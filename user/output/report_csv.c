@@ -70,7 +70,7 @@ static void put_stats(FILE *out, const struct summary *summary, const struct sta
 	put_number(out, true, count);
 	for (int i = STAT_COUNT + 1; i < NR_STATISTICS; i++)
 		put_number(out, stats->count, stats_get(stats, i));
-	put_percent(out, stats, summary->facts->profiled_ns);
+	put_percent(out, stats, profiled_ns(summary));
 }
 
 static void begin_row(FILE *out, const struct label *model)
@@ -107,7 +107,7 @@ static void put_models(FILE *out, const struct summary *summary)
 	fputs(",failed,unwound,incomplete,warmup", out);
 	put_stats_heading(out, "outside_layers_");
 	put_states_heading(out);
-	fputs(",partitions" LAST_COLUMN, out);
+	fputs(",partitions,without_layers,tracing_avg_ns" LAST_COLUMN, out);
 	array_for_each(model, summary->models) {
 		begin_row(out, model->label);
 		put_number(out, model->label->pid, model->label->pid);
@@ -115,9 +115,12 @@ static void put_models(FILE *out, const struct summary *summary)
 		for (int status = STATUS_OK + 1; status < NR_STATUSES; status++)
 			put_number(out, true, model->by_status[status]);
 		put_number(out, true, model->warmups);
-		put_stats(out, summary, &model->outside_layers, model->outside_layers.count);
+		put_stats(out, layers_scope(summary, model), &model->outside_layers,
+			  model->outside_layers.count);
 		put_states(out, &model->states);
 		put_number(out, model->backends.rows, model->backends.partitions);
+		put_number(out, true, model->without_layers);
+		put_number(out, model->traced_count, model_tracing_average(model));
 		end_row(out, model->label);
 	}
 }
@@ -156,10 +159,10 @@ static void put_layers_of(FILE *out, const struct summary *summary, const struct
 {
 	array_for_each(layer, model->layers) {
 		begin_layer(out, model, layer);
-		put_stats(out, summary, &layer->stats, layer->stats.count);
-		put_percent(out, &layer->stats, model->stats.sum);
+		put_stats(out, layers_scope(summary, model), &layer->stats, layer->stats.count);
+		put_percent(out, &layer->stats, model_layered_ns(model));
 		put_number(out, true, layer->untimed);
-		put_stats(out, summary, &layer->device, layer->device.count);
+		put_stats(out, layers_scope(summary, model), &layer->device, layer->device.count);
 		put_states(out, &layer->states);
 		end_layer(out, model, layer);
 	}

@@ -22,7 +22,7 @@ static void put_times(struct json *json, const struct summary *summary, const st
 {
 	json_number(json, "count", count);
 	put_figures(json, stats, "ns");
-	json_percent(json, "pct", stats->sum, stats->count ? summary->facts->profiled_ns : 0);
+	json_percent(json, "pct", stats->sum, stats->count ? profiled_ns(summary) : 0);
 }
 
 static void put_stats(struct json *json, const struct summary *summary, const struct stats *stats)
@@ -97,7 +97,8 @@ static void put_backends(struct json *json, const struct model_row *model)
 		json_text(json, "inside", backend_inside(row));
 		json_bool(json, "on_cpu", row->on_cpu);
 		json_measured(json, "sum_ns", row->is_timed, row->sum_ns);
-		json_percent(json, "model_pct", row->sum_ns, row->is_timed ? model->stats.sum : 0);
+		json_percent(json, "model_pct", row->sum_ns,
+			     row->is_timed ? model_layered_ns(model) : 0);
 		json_number(json, "layers", row->layers);
 		json_number(json, "partitions", row->partitions);
 		json_end_object(json);
@@ -227,7 +228,10 @@ static void put_model(struct json *json, const struct summary *summary,
 	for (int status = STATUS_OK + 1; status < NR_STATUSES; status++)
 		json_number(json, status_name(status), model->by_status[status]);
 	json_number(json, "warmup", model->warmups);
-	put_stats_object(json, "outside_layers", summary, &model->outside_layers);
+	json_number(json, "without_layers", model->without_layers);
+	json_measured(json, "tracing_avg_ns", model->traced_count, model_tracing_average(model));
+	put_stats_object(json, "outside_layers", layers_scope(summary, model),
+			 &model->outside_layers);
 	put_states(json, &model->states);
 	put_latencies(json, model);
 	put_pacing(json, summary, model);
@@ -260,13 +264,14 @@ static void put_layers(struct json *json, const struct summary *summary,
 	array_for_each(layer, model->layers) {
 		json_begin_object(json, NULL);
 		put_layer_details(json, model, layer);
-		put_stats(json, summary, &layer->stats);
+		put_stats(json, layers_scope(summary, model), &layer->stats);
 		json_percent(json, "model_pct", layer->stats.sum,
-			     layer->stats.count ? model->stats.sum : 0);
+			     layer->stats.count ? model_layered_ns(model) : 0);
 		json_number(json, "untimed", layer->untimed);
 		put_states(json, &layer->states);
 		if (layer->has_commands)
-			put_stats_object(json, "device", summary, &layer->device);
+			put_stats_object(json, "device", layers_scope(summary, model),
+					 &layer->device);
 		if (layer->counters) {
 			json_begin_array(json, "counters");
 			report_counters_json(json, summary, model, layer);

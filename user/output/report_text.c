@@ -25,7 +25,7 @@ void stats_cells(struct table *table, const struct summary *summary, const struc
 		else
 			table_unknown(table);
 	}
-	table_percent(table, stats->sum, stats->count ? summary->facts->profiled_ns : 0);
+	table_percent(table, stats->sum, stats->count ? profiled_ns(summary) : 0);
 }
 
 static void append_count(char **text, u64 count, const char *what)
@@ -91,6 +91,36 @@ static void print_models(const struct summary *summary, FILE *out)
 		free(others);
 	}
 	table_print_under(&table, "Inferences", out);
+}
+
+static void print_tracing(const struct summary *summary, FILE *out)
+{
+	struct table table = {};
+
+	table_column(&table, "avg", ALIGN_RIGHT);
+	table_column(&table, "% model", ALIGN_RIGHT);
+	table_column(&table, "with layers", ALIGN_RIGHT);
+	table_column(&table, "model", ALIGN_LEFT);
+	array_for_each(model, summary->models) {
+		char *title;
+
+		if (!model->traced_count && !model->without_layers)
+			continue;
+		title = model_title(model);
+		if (model->traced_count)
+			table_duration(&table, model_tracing_average(model));
+		else
+			table_unknown(&table);
+		table_percent(&table, model->tracing_ns, model->traced_ns);
+		if (model->without_layers)
+			table_cell(&table, "%" PRIu64 " of %" PRIu64, model->outside_layers.count,
+				   model->stats.count);
+		else
+			table_cell(&table, "%s", "");
+		table_cell(&table, "%s", title);
+		free(title);
+	}
+	table_print_under(&table, "Added by tracing (each event at its measured cost)", out);
 }
 
 static int compare_sums(const void *left, const void *right)
@@ -198,6 +228,7 @@ static void print_times(const struct summary *summary, enum details details, FIL
 			out,
 			"  Only the %d models with the most time are shown in full. 'inftrace report --json' has %ld more.",
 			MAX_MODELS_IN_FULL, others);
+	print_tracing(&part, out);
 	report_text_slowest(&part, out);
 	/* No miss may go unseen. */
 	report_text_periods(summary->deadline_ns ? summary : &part, out);

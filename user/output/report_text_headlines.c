@@ -49,9 +49,10 @@ static void print_fallbacks(const struct model_row *model, FILE *out)
 
 	for (u32 i = 0; i < shown; i++) {
 		append_text(&line, "%s%u %s", i ? ", " : "", types[i].count, types[i].key);
-		if (types[i].sum_ns && model->stats.sum)
+		if (types[i].sum_ns && model_layered_ns(model))
 			append_text(&line, " (%.1f%%)",
-				    100.0 * (double)types[i].sum_ns / (double)model->stats.sum);
+				    100.0 * (double)types[i].sum_ns /
+					    (double)model_layered_ns(model));
 	}
 	if (rest)
 		append_text(&line, ", and %u more type%s", rest, plural(rest));
@@ -72,7 +73,7 @@ static void print_backends(const struct model_row *model, FILE *out)
 	table_column(&table, "partitions", ALIGN_RIGHT);
 	table_column(&table, "back end", ALIGN_LEFT);
 	array_for_each(row, model->backends.rows) {
-		table_percent(&table, row->sum_ns, row->is_timed ? model->stats.sum : 0);
+		table_percent(&table, row->sum_ns, row->is_timed ? model_layered_ns(model) : 0);
 		table_cell(&table, "%u", row->layers);
 		if (row->on_cpu)
 			table_cell(&table, "%s", "");

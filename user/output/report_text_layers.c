@@ -42,8 +42,8 @@ static const struct layer_row **rows_as_tree(const struct model_row *model)
 static void time_cells(struct table *table, const struct summary *summary,
 		       const struct model_row *model, const struct layer_row *layer)
 {
-	stats_cells(table, summary, &layer->stats, layer->stats.count);
-	table_percent(table, layer->stats.sum, layer->stats.count ? model->stats.sum : 0);
+	stats_cells(table, layers_scope(summary, model), &layer->stats, layer->stats.count);
+	table_percent(table, layer->stats.sum, layer->stats.count ? model_layered_ns(model) : 0);
 	if (layer->device.count)
 		table_duration(table, stats_get(&layer->device, STAT_AVG));
 	else
@@ -101,8 +101,9 @@ static void add_row(struct table *table, const struct summary *summary,
 static void add_outside_row(struct table *table, const struct summary *summary,
 			    const struct model_row *model)
 {
-	stats_cells(table, summary, &model->outside_layers, model->outside_layers.count);
-	table_percent(table, model->outside_layers.sum, model->stats.sum);
+	stats_cells(table, layers_scope(summary, model), &model->outside_layers,
+		    model->outside_layers.count);
+	table_percent(table, model->outside_layers.sum, model_layered_ns(model));
 	for (int i = 0; i < 4; i++)
 		table_cell(table, "%s", "");
 	table_cell(table, OUTSIDE_LAYERS);
@@ -129,7 +130,10 @@ void report_text_layers(const struct summary *summary, const struct model_row *m
 	if (title && details != DETAILS_ONLY)
 		add_outside_row(&table, summary, model);
 	fputc('\n', out);
-	if (title)
+	if (title && model->without_layers)
+		print_heading(out, "Layers of %s, in %" PRIu64 " of %" PRIu64 " inferences", title,
+			      model->outside_layers.count, model->stats.count);
+	else if (title)
 		print_heading(out, "Layers of %s", title);
 	else
 		print_heading(out, "Layers outside any recorded inference");

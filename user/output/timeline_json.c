@@ -210,6 +210,19 @@ static void put_layer(struct json *json, const struct schedule *schedule, const 
 	json_end_object(json);
 }
 
+static void put_layers(struct json *json, const struct schedule *schedule,
+		       const struct inference *inference)
+{
+	if (layers_were_off(inference)) {
+		json_text(json, "layers", NULL);
+		return;
+	}
+	json_begin_array(json, "layers");
+	array_for_each(layer, inference->layers)
+		put_layer(json, schedule, layer);
+	json_end_array(json);
+}
+
 void timeline_json(const struct inference *inference, struct json *json)
 {
 	const struct call *call = &inference->call;
@@ -232,12 +245,11 @@ void timeline_json(const struct inference *inference, struct json *json)
 	json_measured(json, "duration_ns", duration_is_known(call->flags), call_duration(call));
 	if (inference->driver)
 		put_driver(json, inference->driver);
+	if (inference->tracing_ns)
+		json_number(json, "tracing_ns", inference->tracing_ns);
 	put_breakdown(json, inference);
 	schedule_json(json, &schedule);
-	json_begin_array(json, "layers");
-	array_for_each(layer, inference->layers)
-		put_layer(json, &schedule, layer);
-	json_end_array(json);
+	put_layers(json, &schedule, inference);
 	if (arrlen(inference->spans))
 		put_spans(json, inference);
 	if (arrlen(inference->calls))

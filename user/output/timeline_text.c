@@ -310,6 +310,8 @@ static void print_chart(const struct schedule *schedule, FILE *out)
 	}
 	state_rows(&chart, schedule);
 	table_print(table, out);
+	if (layers_were_off(inference))
+		print_line(out, "  Its layers were not recorded, to keep within --budget.");
 }
 
 static void print_counts(const struct inference *inference, FILE *out)

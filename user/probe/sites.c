@@ -23,6 +23,16 @@ static struct site_reads reads_of(const struct read_path values[HIT_VALUES])
 	return reads;
 }
 
+/* For the function that is being added, or for a tail callee. */
+static struct site *use_site(struct site_set *set, u64 key)
+{
+	struct site *site = hmgetp(set->sites, key);
+	enum role role = set->functions ? arrlast(set->functions)->rule->role : NR_ROLES;
+
+	site->is_always_on |= role != ROLE_LAYER && role != ROLE_GRAPH;
+	return site;
+}
+
 static struct site *site_at(struct site_set *set, struct elf_file *file,
 			    const struct instruction *instruction, const struct site_reads *reads)
 {
@@ -35,7 +45,7 @@ static struct site *site_at(struct site_set *set, struct elf_file *file,
 
 	if (hmgeti(set->sites, site.key) < 0)
 		hmputs(set->sites, site);
-	return hmgetp(set->sites, site.key);
+	return use_site(set, site.key);
 }
 
 static const struct step *step_after(const struct body *body, const struct step *step)
@@ -175,7 +185,7 @@ static struct site *add_uretprobe(struct site_set *set, struct elf_file *file,
 	site.reads.return_address =
 		(struct read_path){ .used = true, .reg = arch.instruction_pointer };
 	hmputs(set->sites, site);
-	return hmgetp(set->sites, site.key);
+	return use_site(set, site.key);
 }
 
 static void add_exits(struct site_set *set, struct elf_file *file, const struct body *body,

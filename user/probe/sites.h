@@ -32,6 +32,7 @@ struct function {
 struct site {
 	u64 key; /* its address; inverted for a uretprobe */
 	bool is_uretprobe;
+	bool is_always_on; /* more than layers depend on it */
 	u64 offset;
 	struct instruction instruction;
 	struct site_reads reads;

@@ -11,6 +11,7 @@
 #include "probe/closer.h"
 #include "probe/plan.h"
 #include "probe/ring_position.h"
+#include "probe/trap_costs.h"
 #include "probes.skel.h"
 #include "util/containers.h"
 
@@ -52,6 +53,7 @@ struct uprobes {
 		u32 value;
 	} * programs;
 	u32 op_count; /* the first is unused */
+	u32 trap_ns[NR_TRAP_KINDS];
 	struct uprobes_setup setup;
 };
 
@@ -340,46 +342,79 @@ static int number_sites(struct uprobes *uprobes, struct site_set *set)
 	return 0;
 }
 
-static int attach_kind(struct uprobes *uprobes, const struct site_set *set,
-		       struct link_request *request, int **links)
+static int link_all(struct uprobes *uprobes, struct link_request request, int **links)
 {
-	u64 *offsets = NULL, *cookies = NULL;
-	int link = 0;
+	const u64 *end = request.offsets + request.count;
 
-	map_for_each(site, uprobes->bpf ? set->sites : NULL) {
-		if (site->is_uretprobe != request->at_return)
-			continue;
-		arrput(offsets, site->offset);
-		arrput(cookies, (u64)request->pid << COOKIE_PID_SHIFT |
-					(set->first_id + (site - set->sites)));
+	request.count = uprobes->kind == UPROBES_MULTI ? request.count : 1;
+	while (request.offsets < end) {
+		int link = (uprobes->kind == UPROBES_MULTI ? link_multi : link_perf)(uprobes,
+										     &request);
+
+		if (link < 0)
+			return link;
+		arrput(*links, link);
+		request.offsets += request.count;
+		request.cookies += request.count;
 	}
-	request->count = uprobes->kind == UPROBES_MULTI ? arrlenu(offsets) : 1;
-	for (size_t i = 0; i < arrlenu(offsets) && link >= 0; i += request->count) {
-		request->offsets = &offsets[i];
-		request->cookies = &cookies[i];
-		link = (uprobes->kind == UPROBES_MULTI ? link_multi : link_perf)(uprobes, request);
-		if (link >= 0)
-			arrput(*links, link);
-	}
-	arrfree(offsets);
-	arrfree(cookies);
-	return MIN(link, 0);
+	return 0;
 }
 
-int uprobes_attach(struct uprobes *uprobes, struct site_set *set, u32 pid, int **links)
+static int attach_kind(struct uprobes *uprobes, const struct site_set *set, enum site_choice choice,
+		       struct link_request request, int **links)
+{
+	u64 *offsets = NULL, *cookies = NULL;
+	int err;
+
+	map_for_each(site, set->sites) {
+		if (site->is_uretprobe != request.at_return ||
+		    !(choice & (site->is_always_on ? SITES_ALWAYS_ON : SITES_OF_LAYERS)))
+			continue;
+		arrput(offsets, site->offset);
+		arrput(cookies, (u64)request.pid << COOKIE_PID_SHIFT |
+					(set->first_id + (site - set->sites)));
+	}
+	request.count = arrlenu(offsets);
+	request.offsets = offsets;
+	request.cookies = cookies;
+	err = offsets ? link_all(uprobes, request, links) : 0;
+	arrfree(offsets);
+	arrfree(cookies);
+	return err;
+}
+
+/* The program drops the recorder's own hits at once. It times the rest of its work by itself. */
+static void time_traps(struct uprobes *uprobes)
+{
+	u64 offsets[NR_TRAP_KINDS], cookies[NR_TRAP_KINDS] = {};
+	struct link_request request = { TRAP_SAMPLES_FILE, getpid(), false,
+					NR_TRAP_KINDS,	   offsets,  cookies };
+	int *links = NULL;
+
+	if (trap_samples_find(offsets) && link_all(uprobes, request, &links) == 0)
+		trap_samples_time(uprobes->trap_ns);
+	uprobes_detach(uprobes, links);
+}
+
+int uprobes_attach(struct uprobes *uprobes, struct site_set *set, enum site_choice choice, u32 pid,
+		   int **links)
 {
 	/* By descriptor, so that it is the very file that was planned. */
 	char *path = xasprintf("/proc/self/fd/%d", set->binary->fd);
+	bool is_first = arrlen(uprobes->sites) == 1;
 	int err = set->first_id ? 0 : number_sites(uprobes, set);
 
-	closer_pause(uprobes->closer, true);
+	if (!uprobes->bpf) {
+free(path);
+return err;
+}
+closer_pause(uprobes->closer, true);
+if (!err && is_first)
+		time_traps(uprobes);
 	/* In this order, every entry that is seen has its return seen. */
-	err = err   ?:
-		      attach_kind(uprobes, set, &(struct link_request){ path, (s32)pid, true },
-				  links);
-	err = err   ?:
-		      attach_kind(uprobes, set, &(struct link_request){ path, (s32)pid, false },
-				  links);
+	for (int at_return = 1; at_return >= 0 && !err; at_return--)
+		err = attach_kind(uprobes, set, choice,
+				  (struct link_request){ path, (s32)pid, at_return }, links);
 	closer_pause(uprobes->closer, false);
 	free(path);
 	return err;
@@ -403,6 +438,14 @@ void uprobes_settle(struct uprobes *uprobes)
 const struct site *uprobes_site(const struct uprobes *uprobes, u32 id)
 {
 	return id < arrlenu(uprobes->sites) ? uprobes->sites[id] : NULL;
+}
+
+/* A uretprobe's second trap is taken to cost what an emulated instruction's does. */
+u32 uprobes_cost(const struct uprobes *uprobes, u32 id)
+{
+	u32 trap_ns = uprobes->trap_ns[uprobes->sites[id]->instruction.cost];
+
+	return trap_ns ? trap_ns + uprobes->bpf->bss->run_times[id].ns : 0;
 }
 
 void uprobes_enable(struct uprobes *uprobes, bool enabled)

@@ -15,6 +15,12 @@ enum uprobe_kind {
 	UPROBES_NONE, /* sites get their numbers, for the agent, and no probes */
 };
 
+enum site_choice {
+	SITES_ALWAYS_ON = 1 << 0,
+	SITES_OF_LAYERS = 1 << 1,
+	ALL_SITES = SITES_ALWAYS_ON | SITES_OF_LAYERS,
+};
+
 /* Returns false to end uprobes_consume() early. @counts may be NULL. */
 typedef bool hit_handler(void *context, const struct site *site, const struct hit *hit,
 			 const struct hit_counts *counts);
@@ -47,7 +53,8 @@ struct sched_probes *uprobes_sched(const struct uprobes *uprobes);
  * Probes @set in process @pid, or in all for 0, and appends to the array @links. Returns a negative
  * errno, in silence: E2BIG past MAX_SITES, and ENOSPC past MAX_OPS.
  */
-int uprobes_attach(struct uprobes *uprobes, struct site_set *set, u32 pid, int **links);
+int uprobes_attach(struct uprobes *uprobes, struct site_set *set, enum site_choice choice, u32 pid,
+		   int **links);
 /* Frees @links and returns at once. */
 void uprobes_detach(struct uprobes *uprobes, int *links);
 
@@ -56,6 +63,9 @@ void uprobes_settle(struct uprobes *uprobes);
 
 /* NULL if no site has that number. */
 const struct site *uprobes_site(const struct uprobes *uprobes, u32 id);
+
+/* The nanoseconds that a hit takes from its thread; 0 if they are not known. */
+u32 uprobes_cost(const struct uprobes *uprobes, u32 id);
 
 /* Hits are dropped until this is true. */
 void uprobes_enable(struct uprobes *uprobes, bool enabled);

@@ -9,7 +9,7 @@
 struct attachments;
 
 /* Says why when it returns NULL. */
-struct attachments *attachments_new(struct uprobes *uprobes);
+struct attachments *attachments_new(struct uprobes *uprobes, bool switches_layers);
 void attachments_free(struct attachments *attachments);
 
 /* When @set got its probes in @pid; 0 if it has none. */
@@ -19,6 +19,8 @@ u64 attachments_time(struct attachments *attachments, const struct site_set *set
 int attachments_add(struct attachments *attachments, struct site_set *set, u32 pid);
 void attachments_drop(struct attachments *attachments, const struct site_set *set, u32 pid);
 void attachments_drop_process(struct attachments *attachments, u32 pid);
+/* Takes the layers' probes out of every process, or puts them back. Returns a negative errno. */
+int attachments_switch_layers(struct attachments *attachments, bool on);
 /* Call it before probing a dropped process anew, or its hits could come twice. */
 void attachments_settle(struct attachments *attachments);
 

@@ -359,6 +359,12 @@ void gate_forget_facts(struct gate *gate, u64 lost_ns)
 		gate->page->facts_lost_ns = lost_ns;
 }
 
+void gate_switch_layers(struct gate *gate, bool on)
+{
+	if (gate)
+		__atomic_store_n(&gate->page->skips_layers, !on, __ATOMIC_SEQ_CST);
+}
+
 void gate_hold_forks(struct gate *gate)
 {
 	if (gate)

@@ -47,5 +47,6 @@ void gate_offer_bypasses(struct gate *gate, const struct site_set *set);
 /* A new @lost_ns makes agents have the facts of each object read again. */
 void gate_forget_facts(struct gate *gate, u64 lost_ns);
 void gate_hold_forks(struct gate *gate);
+void gate_switch_layers(struct gate *gate, bool on);
 
 #endif

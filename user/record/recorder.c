@@ -11,6 +11,7 @@
 #include "record/processes.h"
 #include "record/system_events.h"
 #include "record/tracepoints.h"
+#include "record/windows.h"
 #include "util/containers.h"
 
 /* A held process cannot call, so rounds come by themselves: often after an event, then less so. */
@@ -19,6 +20,8 @@
 #define QUIET_TIME_PER_PAUSE 8
 /* Nor can an agent call when its channel fills, or it has news. */
 #define CHANNEL_PAUSE_NS (4 * NSEC_PER_MSEC)
+/* Every moment that a window stays open for too long has to be saved up again. */
+#define WINDOW_PAUSE_NS (4 * NSEC_PER_MSEC)
 #define STORM_FORKS 4
 #define STORM_CALM_NS (20 * NSEC_PER_MSEC)
 #define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
@@ -42,6 +45,7 @@ struct recorder {
 	struct names *names;
 	struct spans *spans;
 	struct jobs *jobs;
+	struct budget budget;
 	char **early_notes;
 	bool saw_call;
 
@@ -169,6 +173,7 @@ static void on_message(void *context, u32 pid, const struct message *message)
 	struct recorder *recorder = context;
 	const struct site *site;
 
+	budget_spend(&recorder->budget, message->time, 0);
 	if (message->type == MESSAGE_HIT) {
 		site = uprobes_site(recorder->uprobes, message->site);
 		if (site && site->entry && site->entry->can_be_bypassed &&
@@ -234,6 +239,7 @@ static bool on_hit(void *context, const struct site *site, const struct hit *hit
 	catch_up(recorder, hit->time);
 	names_distrust_until(recorder->names, uprobes_name_lost_ns(recorder->uprobes));
 	gate_forget_facts(recorder->options.gate, uprobes_name_lost_ns(recorder->uprobes));
+	budget_spend(&recorder->budget, hit->time, uprobes_cost(recorder->uprobes, hit->site));
 	spans_add_hit(recorder->spans, site, hit, counts);
 	recorder->saw_call |= site->entry && (site->entry->rule->role <= ROLE_SPAN ||
 					      site->entry->rule->role == ROLE_OPENCL);
@@ -276,7 +282,7 @@ static bool open_sources(struct recorder *recorder)
 								 add_note,
 								 recorder });
 	if (recorder->tasks || agent_only)
-		recorder->attachments = attachments_new(recorder->uprobes);
+		recorder->attachments = attachments_new(recorder->uprobes, sources->budget_percent > 0);
 	return recorder->attachments;
 }
 
@@ -291,6 +297,8 @@ struct recorder *recorder_new(const struct recorder_options *options)
 		recorder_free(recorder);
 		return NULL;
 	}
+	recorder->budget = (struct budget){ options->sources.budget_percent / 100,
+					    recorder_detaches_slowly(recorder) };
 	recorder->channels = channels_new(
 		&(struct channels_setup){ options->gate ? gate_token(options->gate) : 0,
 					  options->ring_bytes, queue_event, on_message, recorder });
@@ -319,6 +327,7 @@ void recorder_free(struct recorder *recorder)
 	jobs_free(recorder->jobs);
 	spans_free(recorder->spans);
 	names_free(recorder->names);
+	budget_release(&recorder->budget);
 	writer_free(recorder->writer);
 	tracepoints_free(recorder->user_tracepoints);
 	tracepoints_free(recorder->job_tracepoints);
@@ -371,7 +380,7 @@ void recorder_start(struct recorder *recorder, struct writer *writer, const char
 	recorder->writer = writer;
 	recorder->names = names_new(recorder->writer);
 	recorder->spans = spans_new(recorder->writer, recorder->names, recorder->counters,
-				    recorder->options.joins_late);
+				    &recorder->budget, recorder->options.joins_late);
 	recorder->jobs = jobs_new(recorder->writer, recorder->names, recorder->spans);
 	writer_add_info(recorder->writer, "target", target);
 	machine_info_write(recorder->writer);
@@ -393,6 +402,8 @@ static void pause_for_events(struct recorder *recorder, int wake_fd, u64 until_n
 			    MAX_PAUSE_NS;
 	struct epoll_event ready[8];
 
+	if (recorder->budget.share > 0 && budget_is_open(&recorder->budget))
+		pause = MIN(pause, WINDOW_PAUSE_NS);
 	if (recorder->options.gate)
 		pause = MIN(pause, MAX(MIN_PAUSE_NS,
 				       (now - recorder->last_event_ns) / QUIET_TIME_PER_PAUSE));
@@ -408,8 +419,11 @@ int recorder_step(struct recorder *recorder, int wake_fd, u64 until_ns)
 	pause_for_events(recorder, wake_fd, until_ns);
 	follow_tasks(recorder);
 	horizon_ns = recorder->horizon_ns;
-	if (uprobes_consume(recorder->uprobes))
+	if (uprobes_consume(recorder->uprobes)) {
 		catch_up(recorder, horizon_ns);
+		windows_follow(&recorder->budget, recorder->attachments, recorder->options.gate,
+			       recorder->writer);
+	}
 	count_losses(recorder);
 
 	if (recorder->next_event > arrlenu(recorder->events) / 2) {

@@ -17,6 +17,7 @@ struct sources {
 	bool no_npu;
 	bool no_sched;
 	bool counts_layers;
+	double budget_percent; /* of the inferences' time; 0 for no limit */
 };
 
 struct recorder_options {

@@ -38,6 +38,7 @@ struct spans {
 	struct writer *writer;
 	struct names *names;
 	struct counters *counters;
+	struct budget *budget;
 	bool joined_late;
 	struct models *models;
 	struct {
@@ -48,11 +49,12 @@ struct spans {
 };
 
 struct spans *spans_new(struct writer *writer, struct names *names, struct counters *counters,
-			bool joined_late)
+			struct budget *budget, bool joined_late)
 {
 	struct spans *spans = xcalloc(1, sizeof(*spans));
 
-	*spans = (struct spans){ writer, names, counters, joined_late, models_new(writer, names) };
+	*spans = (struct spans){ writer, names,	      counters,
+				 budget, joined_late, models_new(writer, names) };
 	return spans;
 }
 
@@ -108,10 +110,10 @@ static struct space *find_space(struct spans *spans, u32 pid)
 
 	if (!space) {
 		space = xcalloc(1, sizeof(*space));
-		space->context =
-			(struct stack_context){ spans->writer, spans->names, spans->models,
-						spans->counters,
-						.may_miss_inferences = spans->joined_late };
+		space->context = (struct stack_context){
+			spans->writer,	 spans->names,	spans->models,
+			spans->counters, spans->budget, .may_miss_inferences = spans->joined_late
+		};
 		space->opencl = opencl_new(spans->writer, spans->names, pid);
 		hmput(spans->spaces, pid, space);
 	}
@@ -252,6 +254,7 @@ void spans_add_hit(struct spans *spans, const struct site *site, const struct hi
 	struct thread *thread = find_thread(spans, hit->pid, hit->tid);
 	struct space *space = thread->space;
 
+	stack_charge(thread->stack);
 	space->context.counts = counts;
 	if (hit->losses != space->losses) {
 		space->losses = hit->losses;
@@ -295,6 +298,7 @@ void spans_add_bypassed(struct spans *spans, const struct function *function, u3
 			   message->tid,
 			   .site = BYPASSED_SITE };
 
+	stack_charge(stack);
 	stack_enter(stack, function, &hit);
 }
 
@@ -302,6 +306,7 @@ void spans_add_message(struct spans *spans, u32 pid, const struct message *messa
 {
 	struct thread *thread = find_thread(spans, pid, message->tid);
 
+	stack_charge(thread->stack);
 	opencl_add_message(thread->space->opencl, thread->stack, message);
 	thread->stack->last_ns = MAX(thread->stack->last_ns, message->time);
 }

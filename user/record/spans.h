@@ -4,6 +4,7 @@
 #define INFTRACE_SPANS_H
 
 #include "agent/channel_layout.h"
+#include "record/budget.h"
 #include "record/counters.h"
 #include "record/names.h"
 #include "record/task_events.h"
@@ -12,7 +13,7 @@ struct spans;
 
 /* With @joined_late, threads may be in the middle of an inference at their first hit. */
 struct spans *spans_new(struct writer *writer, struct names *names, struct counters *counters,
-			bool joined_late);
+			struct budget *budget, bool joined_late);
 /* Ends all that is open. */
 void spans_free(struct spans *spans);
 

@@ -16,6 +16,14 @@ static void set_counts(struct stack *stack, struct hit_counts *start, bool end_i
 	free(start);
 }
 
+static void add_layer(struct stack *stack, const struct layer_run *run, enum role role)
+{
+	if (role != ROLE_LAYER || budget_covers(stack->context->budget, run->start_ns))
+		writer_add_layer(stack->context->writer, &stack->track, run);
+	else
+		writer_next_counts(stack->context->writer)->count = 0;
+}
+
 static void end_running(struct stack *stack, u64 time, enum layer_end end)
 {
 	struct running *running = &stack->running;
@@ -25,12 +33,37 @@ static void end_running(struct stack *stack, u64 time, enum layer_end end)
 	set_counts(stack, running->counts, end == LAYER_END_NEXT);
 	running->run.end_ns = time;
 	running->run.end = end;
-	writer_add_layer(stack->context->writer, &stack->track, &running->run);
+	add_layer(stack, &running->run, ROLE_LAYER);
 	running->function = NULL;
+}
+
+void stack_charge(struct stack *stack)
+{
+	struct stack *leader = stack->track.inference.label ? stack : workers_leader(stack);
+	u32 cost = stack->context->budget->event_cost;
+
+	if (!leader)
+		return;
+	leader->tracing_ns += cost;
+	leader->lacks_costs |= !cost;
+}
+
+/* Returns the flags that this gives the inference. */
+static u32 settle_costs(struct stack *stack)
+{
+	struct stack_context *context = stack->context;
+	const struct open_call *inference = &stack->track.inference;
+
+	if (!stack->lacks_costs)
+		writer_set_tracing(context->writer, &stack->track, stack->tracing_ns);
+	budget_earn(context->budget, inference->label, inference->start_ns, stack->tracing_ns);
+	return budget_covers(context->budget, inference->start_ns) ? 0 : CALL_WITHOUT_LAYERS;
 }
 
 static void begin_inference(struct stack *stack, u64 time)
 {
+	stack->tracing_ns = stack->context->budget->event_cost;
+	stack->lacks_costs = !stack->tracing_ns;
 	stack->may_be_in_inference = false;
 	stack->overlap_mark = counters_begin_inference(stack->context->counters);
 	writer_begin_inference(stack->context->writer, &stack->track, time, stack->model.label);
@@ -46,6 +79,7 @@ static void end_inference(struct stack *stack, u64 time, u32 flags, struct hit_c
 	set_counts(stack, counts, !(flags & ~CALL_FAILED));
 	if (counters_end_inference(stack->context->counters, stack->overlap_mark))
 		flags |= CALL_SHARES_COUNTERS;
+	flags |= settle_costs(stack);
 	writer_end_inference(stack->context->writer, &stack->track, time, flags);
 }
 
@@ -81,7 +115,7 @@ static void end_span(struct stack *stack, struct frame *frame, u64 time, u32 fla
 		set_counts(stack, frame->counts, !(flags & ~CALL_FAILED));
 		frame->run.end_ns = time;
 		frame->run.end = layer_end_of(flags);
-		writer_add_layer(writer, &stack->track, &frame->run);
+		add_layer(stack, &frame->run, frame->function->rule->role);
 	} else if (frame->role == ROLE_DRIVER) {
 		end_headless(stack, time, CALL_END_UNSEEN);
 		end_paused(stack);

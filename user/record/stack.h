@@ -6,6 +6,7 @@
 #ifndef INFTRACE_STACK_H
 #define INFTRACE_STACK_H
 
+#include "record/budget.h"
 #include "record/counters.h"
 #include "record/models.h"
 
@@ -37,6 +38,7 @@ struct stack_context {
 	struct names *names;
 	struct models *models;
 	struct counters *counters;
+	struct budget *budget;
 	const struct hit_counts *counts; /* of the hit being handled, if it has any */
 	struct name_space space;
 	struct stack **leaders;	  /* an array of those with an open inference */
@@ -56,6 +58,8 @@ struct stack {
 	struct frame paused; /* the start of an inference that goes on after its call */
 	u64 inference_frame;
 	u64 overlap_mark;
+	u64 tracing_ns; /* of the open inference */
+	bool lacks_costs;
 	bool is_coroutine;
 	bool is_worker;
 	bool has_led;
@@ -66,6 +70,8 @@ struct stack {
 
 void stack_context_release(struct stack_context *context);
 
+/* Adds the cost of the event being handled to the inference that it happened in. */
+void stack_charge(struct stack *stack);
 void stack_enter(struct stack *stack, const struct function *function, const struct hit *hit);
 void stack_return(struct stack *stack, const struct site *site, const struct hit *hit);
 /* The call at @hit has jumped to code whose return will not be seen. */
