@@ -36,7 +36,7 @@ $(BUILD)/user/record/gate.o: $(BUILD)/agent.so
 $(BUILD)/user/util/containers.o: CPPFLAGS += $(if $(SANITIZE),-fno-sanitize=undefined)
 
 # -O2 whatever CFLAGS says: its dlsym() has to end in a tail call.
-$(BUILD)/agent.so: $(wildcard user/agent/*) user/capture/device_kind.h
+$(BUILD)/agent.so: $(wildcard user/agent/* bpf/*.h) user/capture/device_kind.h
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -shared -fPIC -fvisibility=hidden -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
 		-s -o $@ $(filter %.c %.S,$^) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0

@@ -86,7 +86,7 @@ finish() {
 	layers='[.layers[] | [.name, .type]]'
 	for way in -q --no-agent; do
 		rm -f stop inftrace.data
-		start_record "$way" --budget 0.02% -- "$W/armnn_app" until_stopped > /dev/null
+		start_record "$way" --budget 0.02% -- "$W/armnn_app" until-stopped > /dev/null
 		eventually has_closed 20
 		finish
 		is "$(inftrace timeline --json -i 2 plain.data | jq -c "[$layers]")" \

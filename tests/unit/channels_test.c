@@ -21,7 +21,7 @@ static void on_event(void *spans, const struct task_event *event)
 	spans_add_event(spans, event);
 }
 
-static void on_message(void *spans, u32 pid, const struct message *message)
+static void on_message(void *spans, u32 pid, const struct message *message, u32 cost)
 {
 	spans_add_message(spans, pid, message);
 	received++;

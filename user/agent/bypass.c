@@ -68,7 +68,10 @@ static bool send_hit(uint32_t number, const uint64_t *arguments, uint64_t frame)
 	    (bypass->kind == BYPASS_WITH_FACTS && !has_seen(number, message.hit.object)))
 		return false;
 	message.time = agent_now();
-	return ring_send(&ring, &message, HIT_WORDS);
+	if (!ring_send(&ring, &message, HIT_WORDS))
+		return false;
+	ring_time(&ring, message.time);
+	return true;
 }
 
 struct route bypass_enter(uint32_t number, const uint64_t *arguments, uint64_t frame)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "capture/device_kind.h"
+#include "mean.h"
 
 #define CHANNEL_HEADER_BYTES 4096
 #define MESSAGE_MAX_WORDS 128
@@ -30,8 +31,10 @@ struct channel_header {
 	uint64_t flags;
 	uint64_t kind;
 	uint64_t opened_ns;
-	uint64_t is_accepted; /* the process has the recorder's thread ids and clock */
-	uint64_t apart[9];
+	uint64_t is_accepted;	/* the process has the recorder's thread ids and clock */
+	struct mean call_cost;	/* what the agent's work for one message takes */
+	struct mean times_cost; /* the same for a MESSAGE_TIMES */
+	uint64_t apart[7];
 	uint64_t tail; /* the recorder's, in a cache line of its own */
 };
 

@@ -173,12 +173,14 @@ static bool read_times(struct command *command, bool known_ended)
 	return status <= CL_COMPLETE;
 }
 
-static void send_times(struct commands ended)
+static void send_times(struct commands ended, uint64_t since_ns)
 {
 	struct message message;
 
 	message.type = MESSAGE_TIMES;
 	message.time = agent_now();
+	if (ended.count)
+		sender_time_times((message.time - since_ns) / ended.count);
 	for (struct command *command = ended.first; ended.count--; command = command->next) {
 		message.times.command = command->number;
 		memcpy(message.times.stamps, command->stamps, sizeof(command->stamps));
@@ -209,6 +211,7 @@ static void collect(struct queue *queue, uint64_t ended_below)
 		bool abandons = !queue->references;
 		bool searches_all = abandons || exiting || left.count >= queue->search_all_at;
 		size_t patience = queue->is_out_of_order ? OUT_OF_ORDER_PATIENCE : 1;
+		uint64_t since_ns = agent_now();
 
 		queue->pending = (struct commands){};
 		queue->uncollected = 0;
@@ -225,7 +228,7 @@ static void collect(struct queue *queue, uint64_t ended_below)
 		}
 		sender_lock();
 
-		send_times(ended);
+		send_times(ended, since_ns);
 		append(&spare, ended);
 		if (searches_all)
 			queue->search_all_at = 2 * running.count + 2 * COLLECT_INTERVAL;

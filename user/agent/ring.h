@@ -28,6 +28,13 @@ bool ring_send(struct ring *ring, struct message *message, size_t words);
 
 uint64_t agent_now(void);
 uint32_t agent_thread(void);
+
+/* Samples the cost of a message whose work began at @since_ns, and ends now. */
+static inline void ring_time(struct ring *ring, uint64_t since_ns)
+{
+	if (mean_wants(&ring->header->call_cost, since_ns))
+		mean_add(&ring->header->call_cost, agent_now() - since_ns);
+}
 /* The same, and right even in a child that has not forgotten its parent's. */
 uint32_t read_thread_id(void);
 

@@ -41,8 +41,11 @@ bool sender_send(struct message *message, size_t words)
 {
 	if (!ring.header)
 		return false;
-	if (ring_send(&ring, message, words))
+	if (ring_send(&ring, message, words)) {
+		if (message->type == MESSAGE_CALL)
+			ring_time(&ring, message->time);
 		return true;
+	}
 	__atomic_store_n(&ring.header->lost, ring.header->lost + 1, __ATOMIC_RELAXED);
 	return false;
 }
@@ -53,6 +56,12 @@ bool sender_send_name(struct message *message)
 
 	message->name.text[size] = '\0';
 	return sender_send(message, WORDS_BEFORE(name.text) + size / sizeof(uint64_t) + 1);
+}
+
+void sender_time_times(uint64_t ns)
+{
+	if (ring.header)
+		mean_add(&ring.header->times_cost, ns);
 }
 
 void sender_forked(void)

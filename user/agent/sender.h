@@ -19,5 +19,7 @@ bool sender_send_name(struct message *message);
 
 /* In a child, which gets a channel of its own. */
 void sender_forked(void);
+/* Reading one command's times has taken this long. */
+void sender_time_times(uint64_t ns);
 
 #endif

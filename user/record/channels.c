@@ -20,6 +20,8 @@ struct channel {
 	u64 head;
 	u64 tail;
 	u64 lost;
+	u32 call_cost;
+	u32 times_cost;
 	u64 next_ns; /* the time of the message at the tail, if it has been looked at */
 };
 
@@ -167,6 +169,8 @@ void channels_refresh(struct channels *channels)
 					   1,
 				   channel->refreshed_ns);
 		channel->lost = lost;
+		channel->call_cost = channel->header->call_cost.ns;
+		channel->times_cost = channel->header->times_cost.ns;
 		if (head - channel->tail <= ring_words(channels))
 			channel->head = head;
 		channels->flags |= channel->header->flags;
@@ -232,7 +236,9 @@ static void drain(struct channels *channels, struct channel *channel, u64 time)
 		if (message.time > time)
 			break;
 		channel->tail += message.words;
-		channels->setup.receive(channels->setup.context, channel->pid, &message);
+		channels->setup.receive(channels->setup.context, channel->pid, &message,
+					message.type == MESSAGE_TIMES ? channel->times_cost :
+									channel->call_cost);
 	}
 	__atomic_store_n(&channel->header->tail, channel->tail, __ATOMIC_RELEASE);
 }

@@ -13,7 +13,8 @@ struct channels_setup {
 	u64 token;
 	u32 ring_bytes;
 	task_handler *announce; /* gets TASK_CHANNEL, and TASK_BLIND for lost messages */
-	void (*receive)(void *context, u32 pid, const struct message *message);
+	/* @cost is the nanoseconds that the agent finds such a message to take, or 0. */
+	void (*receive)(void *context, u32 pid, const struct message *message, u32 cost);
 	void *context;
 };
 

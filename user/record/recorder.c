@@ -168,12 +168,12 @@ static void follow_tasks(struct recorder *recorder)
 	recorder->last_event_ns = MIN(recorder->last_event_ns, now_ns());
 }
 
-static void on_message(void *context, u32 pid, const struct message *message)
+static void on_message(void *context, u32 pid, const struct message *message, u32 cost)
 {
 	struct recorder *recorder = context;
 	const struct site *site;
 
-	budget_spend(&recorder->budget, message->time, 0);
+	budget_spend(&recorder->budget, message->time, cost);
 	if (message->type == MESSAGE_HIT) {
 		site = uprobes_site(recorder->uprobes, message->site);
 		if (site && site->entry && site->entry->can_be_bypassed &&
@@ -282,7 +282,8 @@ static bool open_sources(struct recorder *recorder)
 								 add_note,
 								 recorder });
 	if (recorder->tasks || agent_only)
-		recorder->attachments = attachments_new(recorder->uprobes, sources->budget_percent > 0);
+		recorder->attachments =
+			attachments_new(recorder->uprobes, sources->budget_percent > 0);
 	return recorder->attachments;
 }
 
