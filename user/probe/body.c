@@ -6,9 +6,11 @@
  */
 #include "probe/body.h"
 
+#include "probe/constants.h"
 #include "util/containers.h"
 
 #define MAX_STEPS (1 << 20)
+#define MAX_STUB_STEPS 6
 
 struct walk {
 	struct elf_file *file;
@@ -35,16 +37,19 @@ static u64 *resolver_choices(struct elf_file *file, u64 resolver);
 /* The GOT slot that a call or jump goes through, by itself or by way of a PLT stub. */
 static struct slot slot_of(struct elf_file *file, const struct instruction *instruction)
 {
+	struct constants constants = {};
 	struct instruction stub;
 	u64 at = instruction->target;
 
 	if (instruction->slot)
 		return elf_file_slot(file, instruction->slot);
-	for (; at && elf_file_decode(file, at, NULL, &stub); at += stub.size) {
+	for (int i = 0; at && i < MAX_STUB_STEPS && elf_file_decode(file, at, NULL, &stub); i++) {
+		constants_run(&constants, &stub);
 		if (stub.flow == FLOW_JUMP && stub.slot)
 			return elf_file_slot(file, stub.slot);
-		if (!stub.is_marker)
+		if (!stub.is_marker && (!stub.clobbers || stub.clobbers & ~arch.linker_registers))
 			break;
+		at += stub.size;
 	}
 	return (struct slot){};
 }
@@ -120,6 +125,7 @@ static bool is_followed_by_code(struct walk *walk)
 static bool follow_run(struct walk *walk, u64 address)
 {
 	struct step step = {}, previous = {};
+	struct constants constants = {};
 
 	if (!extent_holds(&walk->extent, address))
 		walk->extent = elf_file_extent(walk->file, address);
@@ -132,6 +138,7 @@ static bool follow_run(struct walk *walk, u64 address)
 		if (arrlen(walk->body->steps) == MAX_STEPS ||
 		    !elf_file_decode(walk->file, address, &previous.instruction, &step.instruction))
 			return false;
+		constants_run(&constants, &step.instruction);
 		flow = step.instruction.flow;
 		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
 			follow_jump(walk, &step);
@@ -207,6 +214,22 @@ static bool order_steps(struct walk *walk)
 	return true;
 }
 
+/* A run has not seen the start of every address. False if what was decoded is a constant. */
+static bool check_addresses(struct body *body)
+{
+	struct constants constants = {};
+
+	array_for_each(step, body->steps) {
+		struct instruction copy = step->instruction;
+
+		constants_run(&constants, &copy);
+		step->instruction.reference = step->instruction.reference ?: copy.reference;
+		if (copy.literal && body_step_at(body, copy.literal))
+			return false;
+	}
+	return true;
+}
+
 static bool read_body(struct body *body, struct elf_file *file, u64 entry, bool follows_resolvers)
 {
 	struct walk walk = { file, body, follows_resolvers };
@@ -214,7 +237,8 @@ static bool read_body(struct body *body, struct elf_file *file, u64 entry, bool 
 
 	*body = (struct body){};
 	arrput(walk.pending, entry);
-	understood = follow_pending(&walk) && sweep_extents(&walk) && order_steps(&walk);
+	understood = follow_pending(&walk) && sweep_extents(&walk) && order_steps(&walk) &&
+		     check_addresses(body);
 	arrfree(walk.pending);
 	hmfree(walk.sizes);
 	hmfree(walk.targets);

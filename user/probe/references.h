@@ -3,7 +3,7 @@
 #ifndef INFTRACE_REFERENCES_H
 #define INFTRACE_REFERENCES_H
 
-#include "util/util.h"
+#include "probe/constants.h"
 
 enum reference_kind {
 	REFERENCE_ADDRESS, /* the code works the address out */
@@ -26,7 +26,15 @@ struct reference_scan {
 	bool wants_flow; /* calls and jumps that can reach another section, and not addresses */
 	void (*visit)(const struct reference *reference, void *context);
 	void *context;
+	struct constants constants; /* from one piece of the code to the next */
 };
+
+static inline void reference_report(const struct reference_scan *scan, u64 place, u64 target,
+				    enum reference_kind kind)
+{
+	if (target - scan->lowest <= scan->highest - scan->lowest)
+		scan->visit(&(struct reference){ place, target, kind }, scan->context);
+}
 
 struct arch_relocations {
 	u32 relative;
@@ -38,9 +46,9 @@ extern const struct arch_relocations arch_relocations;
 
 /*
  * Reports the references that start in the first @size bytes of @code, which is at @address. It may
- * look ahead as far as @available, as for the second of a pair of instructions.
+ * look ahead as far as @available, for the rest of an instruction.
  */
-void arch_scan_references(const struct reference_scan *scan, const u8 *code, size_t size,
+void arch_scan_references(struct reference_scan *scan, const u8 *code, size_t size,
 			  size_t available, u64 address);
 
 #endif

@@ -25,13 +25,6 @@ static s32 s32_at(const u8 *code)
 	return value;
 }
 
-static void report(const struct reference_scan *scan, u64 place, u64 target,
-		   enum reference_kind kind)
-{
-	if (target - scan->lowest <= scan->highest - scan->lowest)
-		scan->visit(&(struct reference){ place, target, kind }, scan->context);
-}
-
 /* A bit for each byte of a block that, under @mask, is @value. */
 static u32 bytes_like(const u8 *code, u8 mask, u8 value)
 {
@@ -55,16 +48,16 @@ static void scan_block(const struct reference_scan *scan, const u8 *code, u32 wa
 		u8 opcode = code[at];
 		int distance = at + (opcode == CALL || opcode == JUMP ? 1 : 2);
 
-		report(scan, address + at,
-		       address + distance + sizeof(s32) + s32_at(code + distance),
-		       opcode == LEA  ? REFERENCE_ADDRESS :
-		       opcode == CALL ? REFERENCE_CALL :
-		       opcode == JUMP ? REFERENCE_JUMP :
-					REFERENCE_BRANCH);
+		reference_report(scan, address + at,
+				 address + distance + sizeof(s32) + s32_at(code + distance),
+				 opcode == LEA	? REFERENCE_ADDRESS :
+				 opcode == CALL ? REFERENCE_CALL :
+				 opcode == JUMP ? REFERENCE_JUMP :
+						  REFERENCE_BRANCH);
 	}
 }
 
-void arch_scan_references(const struct reference_scan *scan, const u8 *code, size_t size,
+void arch_scan_references(struct reference_scan *scan, const u8 *code, size_t size,
 			  size_t available, u64 address)
 {
 	size_t at = 0;
@@ -80,5 +73,5 @@ void arch_scan_references(const struct reference_scan *scan, const u8 *code, siz
 	if (!scan->is_fixed || scan->wants_flow)
 		return;
 	for (at = 0; at < size && at + sizeof(s32) <= available; at++)
-		report(scan, address + at, (u32)s32_at(code + at), REFERENCE_ADDRESS);
+		reference_report(scan, address + at, (u32)s32_at(code + at), REFERENCE_ADDRESS);
 }

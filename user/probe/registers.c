@@ -54,28 +54,29 @@ bool move_before(struct read_path *path, const void *run)
 	const struct instruction *instruction = run;
 	struct registers registers = registers_at_start();
 
-	if (!instruction->loads || instruction->to != path->reg) {
+	if (!instruction->loads || instruction->load.to != path->reg) {
 		registers_run(&registers, instruction);
 		return move_earlier(path, &registers);
 	}
 	if (path->loads++ == MAX_LOADS)
 		return false;
 	memmove(path->offsets + 1, path->offsets, MAX_LOADS * sizeof(*path->offsets));
-	path->offsets[0] = instruction->addend;
-	path->reg = instruction->from;
+	path->offsets[0] = instruction->load.offset;
+	path->reg = instruction->load.from;
 	return true;
 }
 
 bool move_reads(struct site_reads *reads, const void *run,
 		bool (*move)(struct read_path *, const void *))
 {
-	struct read_path *paths[3 + HIT_VALUES + HIT_MORE_VALUES] = { &reads->guard, &reads->frame,
-								      &reads->return_address };
+	struct read_path *paths[4 + HIT_VALUES + HIT_MORE_VALUES] = { &reads->guard, &reads->frame,
+								      &reads->return_address,
+								      &reads->kept };
 
 	for (int i = 0; i < HIT_VALUES + HIT_MORE_VALUES; i++)
-		paths[3 + i] = i < HIT_VALUES ? &reads->values[i] : &reads->more[i - HIT_VALUES];
+		paths[4 + i] = i < HIT_VALUES ? &reads->values[i] : &reads->more[i - HIT_VALUES];
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (paths[i]->used && !move(paths[i], run))
+		if (paths[i]->used && paths[i]->reg != KEPT_REGISTER && !move(paths[i], run))
 			return false;
 	}
 	return true;

@@ -84,18 +84,19 @@ static struct entry choose_entry(const struct body *body, const struct function 
 		/* Between layers that run back to back, the work still counts, for the one before.
 		 */
 		if ((step->is_target && best.step) ||
-		    (work && ((best.step && !function->ends_at_next) || work > MAX_WORK_SKIPPED ||
-			      instruction->flow == FLOW_RETURN)))
+		    ((work || best.step) && instruction->flow == FLOW_RETURN) ||
+		    (work && ((best.step && !function->ends_at_next) || work > MAX_WORK_SKIPPED)))
 			break;
 		work += instruction->does_work;
 		reenters |= step->is_target;
 		if (!unsafe && (!best.step || instruction->cost < best.step->instruction.cost) &&
 		    move_reads(&reads, &registers, move_later))
 			best = (struct entry){ step, reads, reenters };
-		/* A uretprobe takes the return address from the top of the stack. */
+		/* A uretprobe replaces the return address where the call has left it. */
 		if (!runs_straight_on(instruction) ||
 		    (function->rule->never_unwinds &&
-		     instruction->clobbers >> arch.stack_pointer & 1))
+		     (instruction->takes_return_address ||
+		      instruction->clobbers >> arch.stack_pointer & 1)))
 			break;
 		registers_run(&registers, instruction);
 	}
@@ -114,28 +115,39 @@ static bool checks_canary(struct elf_file *file, const struct body *body, const 
 	return callee && strcmp(callee, "__stack_chk_fail") == 0;
 }
 
-/* The stack protector's branch is the one emulated instruction that is sure to end in a return. */
+/* The one instruction that leads to @step, or NULL. */
+static const struct step *step_before(const struct body *body, const struct step *step)
+{
+	return step == body->steps || step->is_target || step_after(body, step - 1) != step ?
+		       NULL :
+		       step - 1;
+}
+
+/*
+ * The stack protector's branch is the one emulated instruction that is sure to end in a return. One
+ * that the kernel refuses, such as retaa, is seen at an earlier instruction. NULL if there is none.
+ */
 static const struct step *choose_return(struct elf_file *file, const struct body *body,
 					const struct step *ret, struct site_reads *reads)
 {
-	struct registers registers = registers_at_start();
+	const struct step *best = ret->instruction.cost == COST_UNSAFE ? NULL : ret, *step = ret;
 	struct site_reads moved = *reads;
-	const struct step *step = ret;
 
-	do {
-		if (step == body->steps || step->is_target || ret - step == MAX_DISTANCE ||
-		    step_after(body, step - 1) != step)
-			return ret;
-		step--;
-	} while (runs_straight_on(&step->instruction));
-	if (!checks_canary(file, body, step))
-		return ret;
-	for (const struct step *later = step + 1; later < ret; later++)
-		registers_run(&registers, &later->instruction);
-	if (!move_reads(&moved, &registers, move_earlier))
-		return ret;
-	*reads = moved;
-	return step;
+	while (ret->instruction.cost != COST_EMULATED && ret - step < MAX_DISTANCE &&
+	       (step = step_before(body, step))) {
+		if (checks_canary(file, body, step)) {
+			*reads = moved;
+			return step;
+		}
+		if (!runs_straight_on(&step->instruction) ||
+		    !move_reads(&moved, &step->instruction, move_before))
+			break;
+		if (!best && step->instruction.cost != COST_UNSAFE) {
+			*reads = moved;
+			best = step;
+		}
+	}
+	return best;
 }
 
 static void add_return(struct site_set *set, struct elf_file *file, const struct body *body,
@@ -155,21 +167,39 @@ static void add_return(struct site_set *set, struct elf_file *file, const struct
 	}
 }
 
-static bool leaves_body(const struct step *step)
-{
-	return step->escapes || step->instruction.flow == FLOW_RETURN;
-}
-
-static bool can_probe_exits(const struct body *body)
+static bool can_probe_exits(struct elf_file *file, const struct body *body, const struct rule *rule)
 {
 	array_for_each(step, body->steps) {
-		if (leaves_body(step) && step->instruction.cost == COST_UNSAFE)
+		struct site_reads reads = reads_of(rule ? rule->at_exit : NULL);
+
+		if (step->escapes && step->instruction.cost == COST_UNSAFE)
+			return false;
+		if (step->instruction.flow == FLOW_RETURN &&
+		    !choose_return(file, body, step, &reads))
 			return false;
 	}
 	return true;
 }
 
-/* @instruction has the return address on top of the stack. */
+static bool is_return(const struct step *step)
+{
+	return step && step->instruction.flow == FLOW_RETURN;
+}
+
+/*
+ * If the kernel emulated every instruction of an indirect call, the processor would check for a
+ * landing pad in the caller, and a caller that was built with BTI would die of SIGILL.
+ */
+static bool could_skip_landing(const struct body *body, u64 entry)
+{
+	const struct step *first = body_step_at(body, entry);
+
+	return first->instruction.defers_landing &&
+	       (is_return(first) || is_return(body_step_at(body, first->instruction.target)) ||
+		(first->instruction.flow != FLOW_JUMP && is_return(step_after(body, first))));
+}
+
+/* @instruction has the return address where a call leaves it. */
 static struct site *add_uretprobe(struct site_set *set, struct elf_file *file,
 				  const struct instruction *instruction, const struct rule *rule)
 {
@@ -311,28 +341,40 @@ static bool add_null_checks(struct site_set *set, struct elf_file *file, const s
 	return fits;
 }
 
-/* A call through a register cannot be stepped safely, so its site is an earlier instruction. */
+/* Before a call, its return address is not yet on the stack. */
+static bool move_to_caller(struct read_path *path, const void *unused)
+{
+	path->offsets[0] -= path->reg == arch.stack_pointer ? arch.frame.offsets[0] : 0;
+	return true;
+}
+
+/* Where a call through a register cannot be probed itself, its site is an earlier instruction. */
 static const char *add_calls(struct site_set *set, struct elf_file *file, const struct body *body,
-			     const struct function *function, const struct site_reads *wanted)
+			     const struct function *function, struct site_reads wanted)
 {
 	bool found = false;
 
-	for (const struct step *call = body->steps + 1; call < body->steps + arrlen(body->steps);
-	     call++) {
-		const struct instruction *before = &call[-1].instruction;
-		struct site_reads reads = *wanted;
+	move_reads(&wanted, NULL, move_to_caller);
+	/* Between the frames of the function and of its callee. */
+	wanted.frame.offsets[0] = sizeof(u64);
+	array_for_each(call, body->steps) {
+		const struct step *site = call;
+		struct site_reads reads = wanted;
 
 		if (!call->instruction.calls_register)
 			continue;
-		if (add_null_checks(set, file, body, function, call, reads)) {
-			found = true;
-			continue;
+		if (call->instruction.cost == COST_UNSAFE) {
+			if (add_null_checks(set, file, body, function, call, reads)) {
+				found = true;
+				continue;
+			}
+			site = step_before(body, call);
+			if (!site || site->instruction.cost == COST_UNSAFE ||
+			    !runs_straight_on(&site->instruction) ||
+			    !move_reads(&reads, &site->instruction, move_before))
+				continue;
 		}
-		if (call->is_target || step_after(body, call - 1) != call ||
-		    before->cost == COST_UNSAFE || !runs_straight_on(before) ||
-		    !move_reads(&reads, before, move_before))
-			continue;
-		set_entry(site_at(set, file, before, &reads), function, &reads);
+		set_entry(site_at(set, file, &site->instruction, &reads), function, &reads);
 		found = true;
 	}
 	return found ? NULL : "it has no call through a register that can be probed";
@@ -353,12 +395,16 @@ static const char *add_sites(struct site_set *set, struct elf_file *file, const 
 	reads.has_more = !rule->program && rule->more[MORE_SIZES].used;
 	reads.gives_a_name = rule_makes_object(rule) || rule->does >= NR_DEVICE_KINDS;
 	reads.return_address.used = needs_exits;
+	reads.kept =
+		(struct read_path){ rule->at_exit[0].reg == KEPT_REGISTER, arch.result_address };
 	if (rule->at_calls)
-		return add_calls(set, file, body, function, &reads);
+		return add_calls(set, file, body, function, reads);
 	entry = choose_entry(body, function, &reads);
 	if (!entry.step)
 		return "it starts with instructions that the kernel cannot probe safely";
-	if (needs_exits && !can_probe_exits(body))
+	if (could_skip_landing(body, function->address))
+		return "it can return so soon that probes would fail a caller's BTI check";
+	if (needs_exits && !can_probe_exits(file, body, rule))
 		return "it ends with an instruction that the kernel cannot probe safely";
 
 	function->can_be_bypassed =
@@ -413,7 +459,8 @@ bool sites_add_returns(struct site_set *set, struct elf_file *file, u64 address)
 {
 	struct function nameless = {};
 	struct body body;
-	bool known = body_read(&body, file, address) && can_probe_exits(&body);
+	bool known = body_read(&body, file, address) && can_probe_exits(file, &body, NULL) &&
+		     !could_skip_landing(&body, address);
 
 	if (known)
 		add_exits(set, file, &body, &nameless);

@@ -2,6 +2,7 @@
 /* What the kernel emulates, steps and refuses is in arch/x86/kernel/uprobes.c. */
 #include <capstone/capstone.h>
 #include <elf.h>
+#include <ucontext.h>
 
 #include "probe/arch.h"
 
@@ -18,7 +19,11 @@ const struct arch arch = {
 	.loader = "/lib64/ld-linux-x86-64.so.2",
 	.argument_count = 6,
 	.arguments = { DI, SI, DX, CX, R8, R9 },
+	.copies_structures_to_stack = true,
 	.result = AX,
+	.result_address = DI,
+	.returns_result_address = true,
+	.context_stack_pointer = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]),
 	.stack_pointer = SP,
 	.instruction_pointer = IP,
 	.dwarf_stack_pointer = 7,
@@ -215,6 +220,7 @@ static void find_assignment(const cs_insn *insn, struct instruction *out)
 	    !second->mem.segment) {
 		assign(out, to, register_number(second->mem.base), second->mem.disp);
 		out->loads = out->assigns;
+		out->load = (struct load){ out->to, out->from, out->addend };
 		out->assigns = false;
 	}
 }
