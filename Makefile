@@ -3,18 +3,26 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= bpftool
 CFLAGS ?= -O2 -g
+# SYSROOT holds the other architecture's libraries, unless they are installed.
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc $(if $(SYSROOT),--sysroot=$(abspath $(SYSROOT)))
+CXX := $(CROSS_COMPILE)g++ $(if $(SYSROOT),--sysroot=$(abspath $(SYSROOT)))
+endif
+MACHINE := $(shell $(CC) -dumpmachine)
+# The files that end in the name of the other architecture are left out.
+FOREIGN := $(addprefix %$(if $(filter aarch64%,$(MACHINE)),x86_64,arm64),.c .S)
 # Debian keeps bpftool there.
 export PATH := $(PATH):/usr/sbin
 
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD)/generated \
 	-DAGENT_FILE='"$(BUILD)/agent.so"'
-BPF_FLAGS = -target bpf -I/usr/include/$(shell $(CC) -print-multiarch)
+BPF_FLAGS = -target bpf -I$(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf-c -liberty \
 	-ltraceevent -lncursesw -lm -pthread
 
 STATIC_SOURCE := user/util/static_libc.c
-SOURCES := $(filter-out user/agent/% $(STATIC_SOURCE),$(wildcard user/*/*.c))
+SOURCES := $(filter-out user/agent/% $(FOREIGN) $(STATIC_SOURCE),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/perfetto.pb-c.o
 GENERATED := $(addprefix $(BUILD)/generated/,probes.skel.h descriptions.inc perfetto.pb-c.h)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS) -MD -MP
@@ -38,8 +46,9 @@ $(BUILD)/user/util/containers.o: CPPFLAGS += $(if $(SANITIZE),-fno-sanitize=unde
 # -O2 whatever CFLAGS says: its dlsym() has to end in a tail call.
 $(BUILD)/agent.so: $(wildcard user/agent/* bpf/*.h) user/capture/device_kind.h
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -shared -fPIC -fvisibility=hidden -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
-		-s -o $@ $(filter %.c %.S,$^) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE $(if $(filter aarch64%,$(MACHINE)),-mbranch-protection=standard) \
+		-shared -fPIC -fvisibility=hidden -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
+		-s -o $@ $(filter-out $(FOREIGN),$(filter %.c %.S,$^)) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0
 
 $(BUILD)/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h) user/capture/system_kind.h
 	@mkdir -p $(@D)

@@ -10,9 +10,9 @@
 #define MAX_ELEMENTS 8
 #define FACTS_SIZE 4096
 
-/* The arguments come first. */
-#define REG_STACK 6
-#define REG_ZERO 7
+/* The registers that pass arguments come first. */
+#define REG_STACK 8
+#define REG_ZERO 9
 #define NR_REGISTERS 128
 
 /* A is a register's value. B is another's plus a constant. */

@@ -12,6 +12,7 @@
 #include "machine.h"
 
 #include "counters.bpf.h"
+#include "kept.bpf.h"
 
 #define LOSS_BUCKETS 4096
 /* A uprobe's program can be preempted by another, but stays on its CPU. */
@@ -47,14 +48,16 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } hits SEC(".maps");
 
-static __always_inline __u64 follow(const __u64 *regs, const struct read_path *path)
+static __always_inline __u64 follow_with(const __u64 *regs, const struct read_path *path,
+					 __u64 kept)
 {
-	__u64 value = 0;
+	__u64 value = kept;
 
 	if (!path->used)
 		return 0;
 	/* The verifier allows only constant offsets into the context. */
-	bpf_probe_read_kernel(&value, sizeof(value), regs + path->reg);
+	if (path->reg != KEPT_REGISTER)
+		bpf_probe_read_kernel(&value, sizeof(value), regs + path->reg);
 	/* A fault costs more than all the rest, and OpenCL passes many a NULL. */
 	if (!value)
 		return 0;
@@ -65,6 +68,11 @@ static __always_inline __u64 follow(const __u64 *regs, const struct read_path *p
 		value += path->offsets[i + 1];
 	}
 	return value;
+}
+
+static __always_inline __u64 follow(const __u64 *regs, const struct read_path *path)
+{
+	return follow_with(regs, path, 0);
 }
 
 static __always_inline struct bpf_pidns_info current_ids(void)
@@ -103,10 +111,16 @@ static __always_inline void read_more(const __u64 *regs, const struct site_reads
 static __always_inline void read_values(const __u64 *regs, const struct site_reads *site,
 					struct hit *hit)
 {
+	__u64 kept = 0;
+
 	hit->frame = follow(regs, &site->frame);
-	hit->return_address = follow(regs, &site->return_address);
+	hit->return_address = (__u32)follow(regs, &site->return_address);
+	if (site->kept.used)
+		keep_word(hit->pid, hit->frame, follow(regs, &site->kept));
+	if (site->values[0].reg == KEPT_REGISTER)
+		kept = take_kept_word(hit->pid, hit->frame);
 	for (int i = 0; i < HIT_VALUES; i++)
-		hit->values[i] = follow(regs, &site->values[i]);
+		hit->values[i] = follow_with(regs, &site->values[i], kept);
 }
 
 static __always_inline __u32 counts_size(const struct site_reads *site)
@@ -121,7 +135,7 @@ static __always_inline void watch_hit(const __u64 *regs, const struct site_reads
 	if (watched_cpu_count && site->watch)
 		watch_site(site->watch | (true_facts & lingering_facts ? WATCH_LINGERS : 0),
 			   start->pid, follow(regs, &site->frame),
-			   follow(regs, &site->return_address), start->time);
+			   (__u32)follow(regs, &site->return_address), start->time);
 }
 
 /* False if the hit is lost. */

@@ -9,8 +9,10 @@
 #define MAX_SITES 32768
 #define MAX_LOADS 3
 #define HIT_VALUES 2
-#define HIT_MORE_VALUES 7
+#define HIT_MORE_VALUES (REG_STACK + 1)
 #define MAX_COUNTERS 32
+/* As the register of a return's first value, and perhaps its second: what the entry has kept. */
+#define KEPT_REGISTER 255
 
 /* Start with a register plus offsets[0]. Then, @loads times, load a word and add the next offset.
  */
@@ -26,6 +28,7 @@ struct site_reads {
 	struct read_path guard; /* if it is used, the site counts only when this is not 0 */
 	struct read_path frame;
 	struct read_path return_address;
+	struct read_path kept; /* for the return */
 	struct read_path values[HIT_VALUES];
 	/* These follow the hit, or else fill the first registers of its program. */
 	struct read_path more[HIT_MORE_VALUES];
@@ -40,7 +43,7 @@ struct site_reads {
 struct hit {
 	__u64 time;
 	__u64 frame; /* the caller's stack pointer: the same from a call's entry to its return */
-	__u64 return_address;
+	__u64 return_address; /* its low half, because the other may hold a signature */
 	__u64 values[HIT_VALUES];
 	__u32 pid;
 	__u32 tid;

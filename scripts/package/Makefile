@@ -3,7 +3,6 @@
 PREFIX ?= /usr/local
 AGENT := libinftrace-agent.so
 VERSION = $(shell cut -sd'"' -f2 user/cli/version.h)
-MACHINE = $(shell $(CC) -dumpmachine)
 # Where "install" puts things, quoted for the shell.
 TO = '$(DESTDIR)$(PREFIX)'
 

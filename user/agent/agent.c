@@ -42,7 +42,7 @@ static void hold(void)
 	if (first == stalled_round)
 		return;
 	while (gate_has_recorder(gate) && (int32_t)(current_round() - wanted) < 0) {
-		__builtin_ia32_pause();
+		cpu_relax();
 		if (seconds() >= limit) {
 			stalled_round = current_round();
 			return;

@@ -4,12 +4,12 @@
 
 #include <stddef.h>
 
+#include "agent/cpu.h"
 #include "agent/gate_layout.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 /* A descendant may bring an older glibc, which would refuse to start it over a newer symbol. */
-#define OLDEST_GLIBC "GLIBC_2.2.5"
 #define OLDEST(name) __asm__(".symver " #name ", " #name "@" OLDEST_GLIBC)
 
 /* NULL unless a recorder is there. */

@@ -7,11 +7,12 @@
 #define INFTRACE_CHANNEL_LAYOUT_H
 
 #include <stdint.h>
+#include <unistd.h>
 
 #include "capture/device_kind.h"
 #include "mean.h"
 
-#define CHANNEL_HEADER_BYTES 4096
+#define CHANNEL_HEADER_BYTES ((size_t)getpagesize())
 #define MESSAGE_MAX_WORDS 128
 
 enum channel_flags {

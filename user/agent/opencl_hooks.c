@@ -213,7 +213,7 @@ static const struct entry *find_entry(const char *name)
  * The last line must be a tail call, like real_dlsym()'s.
  * Neither version is a default one, so that musl, which lacks dlvsym(), passes it by.
  */
-__asm__(".symver wrap_dlsym, dlsym@GLIBC_2.2.5\n.symver wrap_dlsym, dlsym@GLIBC_2.34");
+__asm__(".symver wrap_dlsym, dlsym@" OLDEST_GLIBC "\n.symver wrap_dlsym, dlsym@GLIBC_2.34");
 EXPORTED void *wrap_dlsym(void *library, const char *name)
 {
 	const struct entry *entry =

@@ -264,12 +264,17 @@ static int read_function(struct parser *parser, const struct ini_section *sectio
 	array_for_each(glob, parser->cpu_backends)
 		arrput(rule->cpu_backends, xstrdup(*glob));
 	array_for_each(line, section->lines) {
+		if (!err && strcmp(line->key, IN_MEMORY_KEY) == 0)
+			err = sections_fail(&parser->sections, line->number,
+					    signature_add(&rule->signature, line->value));
+	}
+	array_for_each(line, section->lines) {
 		err = err   ?:
 			      sections_fail(&parser->sections, line->number,
 					    rule_key_check_role(rule, line->key));
 		if (rule_key_is_fact(rule, line->key))
 			arrput(facts.lines, *line);
-		else if (!err)
+		else if (!err && strcmp(line->key, IN_MEMORY_KEY) != 0)
 			err = sections_fail(
 				&parser->sections, line->number,
 				(rule_key_repeats(line->key) ? NULL : check_single(section, line)) ?:

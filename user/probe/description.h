@@ -7,7 +7,7 @@
 
 #include "capture/device_kind.h"
 #include "probe/pattern.h"
-#include "records.h"
+#include "probe/signature.h"
 
 #define USER_RUNTIME "user"
 
@@ -104,6 +104,7 @@ struct rule {
 	} fails;
 	int does;
 	u32 success;
+	struct signature signature;
 	struct read_path at_entry[HIT_VALUES];
 	struct read_path at_exit[HIT_VALUES];
 	struct read_path more[HIT_MORE_VALUES];

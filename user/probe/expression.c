@@ -7,6 +7,7 @@
 #include "util/containers.h"
 
 #define MAX_DEPTH 200
+#define CONTEXT_STACK "ucontext_sp"
 #define ZERO ((struct value){ REG_ZERO })
 
 enum {
@@ -29,7 +30,8 @@ static const struct binary_operator {
 };
 
 static const char *const register_names[FIRST_FREE_REGISTER] = {
-	"arg0", "arg1", "arg2", "arg3", "arg4", "arg5", "stack", "0", "i", "tensor", "result",
+	"arg0", "arg1",	 "arg2", "arg3", "arg4",   "arg5",   "arg6",
+	"arg7", "stack", "0",	 "i",	 "tensor", "result",
 };
 
 void compiler_fail(struct compiler *compiler, const char *format, ...)
@@ -165,7 +167,8 @@ bool is_reserved_name(const char *name)
 		if (is_next(&compiler, register_names[reg]))
 			return true;
 	}
-	return isdigit((u8)*name) || compiler_accept_type(&compiler);
+	return isdigit((u8)*name) || is_next(&compiler, CONTEXT_STACK) ||
+	       compiler_accept_type(&compiler);
 }
 
 static struct value expand(struct compiler *compiler, const struct variable *variable)
@@ -183,14 +186,27 @@ static struct value expand(struct compiler *compiler, const struct variable *var
 	return value;
 }
 
+static struct value read_register(struct compiler *compiler, int reg)
+{
+	struct argument_place place = { reg };
+	struct value value;
+
+	if (reg < REG_STACK && !signature_find(&compiler->signature, reg, &place))
+		compiler_fail(compiler,
+			      "arg%d follows a structure on the stack: read it through stack", reg);
+	compiler->registers_read |= 1 << place.reg;
+	value = (struct value){ place.reg, place.offset };
+	return place.is_stored ? compiler_load(compiler, value, WORD_TYPE) : value;
+}
+
 static struct value parse_name(struct compiler *compiler)
 {
 	for (int reg = 0; reg < FIRST_FREE_REGISTER; reg++) {
-		if (compiler_accept(compiler, register_names[reg])) {
-			compiler->registers_read |= 1 << reg;
-			return (struct value){ reg };
-		}
+		if (compiler_accept(compiler, register_names[reg]))
+			return read_register(compiler, reg);
 	}
+	if (compiler_accept(compiler, CONTEXT_STACK))
+		return (struct value){ REG_ZERO, arch.context_stack_pointer };
 	for (size_t i = arrlenu(compiler->variables) - compiler->hidden_variables; i--;) {
 		if (compiler_accept(compiler, compiler->variables[i].name))
 			return expand(compiler, &compiler->variables[i]);
@@ -202,7 +218,7 @@ static struct value parse_name(struct compiler *compiler)
 			(int)identifier_size(compiler->at), compiler->at);
 	else if (identifier_size(compiler->at))
 		compiler_fail(compiler,
-			      "'%.*s' is not arg0 to arg5, stack, a type or an earlier let",
+			      "'%.*s' is not arg0 to arg7, stack, a type or an earlier let",
 			      (int)identifier_size(compiler->at), compiler->at);
 	fail_here(compiler, "a value");
 	return ZERO;
@@ -327,10 +343,7 @@ struct value compile_value(struct compiler *compiler, const char *text)
 
 struct read_path path_of_register(u8 reg)
 {
-	return reg == REG_STACK ?
-		       arch.frame :
-		       (struct read_path){ true,
-					   reg == REG_RESULT ? arch.result : arch.arguments[reg] };
+	return reg == REG_STACK ? arch.frame : (struct read_path){ true, arch.arguments[reg] };
 }
 
 static bool make_path(const struct compiler *compiler, struct value value, struct read_path *path)
@@ -341,7 +354,7 @@ static bool make_path(const struct compiler *compiler, struct value value, struc
 
 	if (loads > MAX_LOADS || (reg > REG_STACK && reg != REG_RESULT))
 		return false;
-	*path = path_of_register(reg);
+	*path = reg == REG_RESULT ? signature_result(&compiler->signature) : path_of_register(reg);
 	path->loads = loads;
 	for (size_t i = 0; i <= loads; i++) {
 		struct value next = i < loads ? (struct value){ ops[i].b, ops[i].constant } : value;
@@ -355,9 +368,11 @@ static bool make_path(const struct compiler *compiler, struct value value, struc
 	return true;
 }
 
-char *compile_path(const char *text, struct read_path *path, bool *at_exit)
+char *compile_path(const struct signature *signature, const char *text, struct read_path *path,
+		   bool *at_exit)
 {
-	struct compiler compiler = { .next_register = FIRST_FREE_REGISTER };
+	struct compiler compiler = { .signature = *signature,
+				     .next_register = FIRST_FREE_REGISTER };
 	struct value value = compile_value(&compiler, text);
 
 	if (!make_path(&compiler, value, path))

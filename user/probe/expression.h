@@ -3,8 +3,7 @@
 #ifndef INFTRACE_EXPRESSION_H
 #define INFTRACE_EXPRESSION_H
 
-#include "records.h"
-#include "util/util.h"
+#include "probe/signature.h"
 
 #define MAX_PROGRAM_OPS 2048
 
@@ -33,6 +32,7 @@ struct compiler {
 	struct op *ops;		    /* an array */
 	struct variable *variables; /* an array; the last of a name counts */
 	size_t hidden_variables;    /* at its end */
+	struct signature signature;
 	u32 next_register;
 	u32 registers_read; /* a bit for each one below FIRST_FREE_REGISTER */
 	const char *at;	    /* in the text being read */
@@ -60,7 +60,8 @@ struct value compiler_value(struct compiler *compiler);
 /* All of @text. */
 struct value compile_value(struct compiler *compiler, const char *text);
 /* The same for a value that a site reads by itself. Returns an error to free, or NULL. */
-char *compile_path(const char *text, struct read_path *path, bool *at_exit);
+char *compile_path(const struct signature *signature, const char *text, struct read_path *path,
+		   bool *at_exit);
 /* Where register @reg, up to REG_STACK, comes from. */
 struct read_path path_of_register(u8 reg);
 

@@ -411,7 +411,9 @@ static void compile_own(struct builder *builder, const struct ini_section *own)
 int layout_compile(struct rule *rule, const struct sections *sections,
 		   const struct ini_section *own, struct name_table *const *tables)
 {
-	struct builder builder = { { .next_register = FIRST_FREE_REGISTER }, rule, tables };
+	struct builder builder = {
+		{ .signature = rule->signature, .next_register = FIRST_FREE_REGISTER }, rule, tables
+	};
 	struct compiler *compiler = &builder.compiler;
 
 	compile_own(&builder, own);

@@ -50,16 +50,16 @@ static char *set_value(struct rule *rule, int index, const char *text)
 {
 	struct read_path path = {};
 	bool at_exit;
-	char *error = compile_path(text, &path, &at_exit);
+	char *error = compile_path(&rule->signature, text, &path, &at_exit);
 
 	(at_exit ? rule->at_exit : rule->at_entry)[index] = path;
 	return error;
 }
 
-static char *set_at_entry(struct read_path *path, const char *text)
+static char *set_at_entry(const struct rule *rule, struct read_path *path, const char *text)
 {
 	bool at_exit;
-	char *error = compile_path(text, path, &at_exit);
+	char *error = compile_path(&rule->signature, text, path, &at_exit);
 
 	return error || !at_exit ? error :
 				   xstrdup("this is read at the entry, so it cannot use result");
@@ -70,13 +70,13 @@ static char *set_of_object(struct rule *rule, int index, const char *text)
 {
 	return rule_makes_object(rule) || rule->role == ROLE_OPENCL ?
 		       set_value(rule, index, text) :
-		       set_at_entry(&rule->at_entry[index], text);
+		       set_at_entry(rule, &rule->at_entry[index], text);
 }
 
 /* @text is the address of three words. */
-static char *set_triple(struct read_path *paths, const char *text)
+static char *set_triple(const struct rule *rule, struct read_path *paths, const char *text)
 {
-	char *error = set_at_entry(paths, text);
+	char *error = set_at_entry(rule, paths, text);
 
 	if (error || paths->loads == MAX_LOADS)
 		return error ?: xstrdup("this value has too many loads");
@@ -119,7 +119,7 @@ static char *set_success(struct rule *rule, const char *text)
 static char *set_failed(struct rule *rule, const char *text)
 {
 	bool at_exit;
-	char *error = compile_path(text, &rule->at_exit[VALUE_RESULT], &at_exit);
+	char *error = compile_path(&rule->signature, text, &rule->at_exit[VALUE_RESULT], &at_exit);
 
 	rule->fails = FAILS_UNLESS_ZERO;
 	return error || at_exit ? error :
@@ -190,17 +190,17 @@ static char *set_opencl_key(struct rule *rule, const char *key, const char *valu
 	if (strcmp(key, "does") == 0)
 		return set_deed(rule, value);
 	if (strcmp(key, "queue") == 0)
-		return set_at_entry(&rule->at_entry[VALUE_QUEUE], value);
+		return set_at_entry(rule, &rule->at_entry[VALUE_QUEUE], value);
 	if (strcmp(key, "dimensions") == 0)
-		return set_at_entry(&rule->more[MORE_DIMENSIONS], value);
+		return set_at_entry(rule, &rule->more[MORE_DIMENSIONS], value);
 	if (strcmp(key, "blocking") == 0)
-		return set_at_entry(&rule->more[MORE_BLOCKING], value);
+		return set_at_entry(rule, &rule->more[MORE_BLOCKING], value);
 	if (strcmp(key, "bytes") == 0)
-		return set_at_entry(&rule->more[MORE_SIZES], value);
+		return set_at_entry(rule, &rule->more[MORE_SIZES], value);
 	if (strcmp(key, "global") == 0 || strcmp(key, "region") == 0)
-		return set_triple(&rule->more[MORE_SIZES], value);
+		return set_triple(rule, &rule->more[MORE_SIZES], value);
 	if (strcmp(key, "local") == 0)
-		return set_triple(&rule->more[MORE_LOCAL], value);
+		return set_triple(rule, &rule->more[MORE_LOCAL], value);
 	if (strcmp(key, "failure") == 0) {
 		rule->fails = FAILS_WITH_ZERO;
 		return expect_word(value, "0") ?: set_value(rule, VALUE_RESULT, "result");
@@ -236,9 +236,9 @@ char *rule_set_key(struct rule *rule, const char *key, const char *value)
 	if (strcmp(key, "object") == 0)
 		return set_of_object(rule, VALUE_OBJECT, value);
 	if (strcmp(key, "number") == 0)
-		return set_at_entry(&rule->at_entry[VALUE_NUMBER], value);
+		return set_at_entry(rule, &rule->at_entry[VALUE_NUMBER], value);
 	if (strcmp(key, "stack") == 0)
-		return set_at_entry(&rule->at_entry[VALUE_STACK], value);
+		return set_at_entry(rule, &rule->at_entry[VALUE_STACK], value);
 	if (rule->fails && (strcmp(key, "success") == 0 || strcmp(key, "failed") == 0))
 		return xstrdup("an earlier line already says how this function fails");
 	if (strcmp(key, "success") == 0)
