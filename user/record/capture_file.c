@@ -38,3 +38,12 @@ int capture_file_create(const char *path, const struct identity *owner)
 		say("cannot make %s private to user %u: %m", path, owner->uid);
 	return fd;
 }
+
+struct spool *capture_file_spool(int fd, const char *path)
+{
+	char *name = xasprintf("%.*s.", (int)(basename(path) - path), path);
+	int folder = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	free(name);
+	return spool_new(fd, folder);
+}
