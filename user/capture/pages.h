@@ -7,6 +7,7 @@
 #define INFTRACE_CAPTURE_PAGES_H
 
 #include "capture/format.h"
+#include "capture/spool.h"
 
 #define MIN_BOUNDED_BYTES (1 << 20)
 #define MIN_PAGE_BYTES (1 << 13)
@@ -15,6 +16,7 @@ struct pages_setup {
 	u64 start_ns;
 	u64 max_bytes;
 	u64 slower_than_ns;
+	struct spool *spool; /* of the file, for a writer; may be NULL */
 };
 
 /* A chunk of its own. Little-endian in the file. */

@@ -9,6 +9,7 @@
 
 struct page_writer {
 	int fd;
+	struct spool *spool;
 	struct page_header header; /* what all pages share */
 	u32 page_count;		   /* in the file so far */
 	u32 *chunk_pages;	   /* where the stream's pages are, the oldest first */
@@ -27,6 +28,7 @@ struct page_writer *page_writer_new(int fd, const struct pages_setup *setup)
 	while (setup->max_bytes / page_bytes > MAX_PAGES)
 		page_bytes *= 2;
 	pages->fd = fd;
+	pages->spool = setup->spool;
 	pages->header = (struct page_header){
 		{ .version = CAPTURE_PAGED_VERSION,
 		  .flags = CHUNK_PAGE,
@@ -57,18 +59,10 @@ static size_t capacity(const struct page_writer *pages)
 	return pages->header.fields.page_bytes - sizeof(struct page_header);
 }
 
-static int write_at(int fd, const void *bytes, size_t size, off_t offset)
+static int put_at(struct page_writer *pages, const void *bytes, size_t size, off_t offset)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written =
-			pwrite(fd, (const u8 *)bytes + done, size - done, offset + (off_t)done);
-
-		if (written >= 0)
-			done += written;
-		else if (errno != EINTR)
-			return -errno;
-	}
-	return 0;
+	return pages->spool ? spool_write(pages->spool, bytes, size, offset) :
+			      write_at(pages->fd, bytes, size, offset);
 }
 
 static int write_header(struct page_writer *pages, off_t start, u64 stream, u64 number, u64 used)
@@ -80,7 +74,7 @@ static int write_header(struct page_writer *pages, off_t start, u64 stream, u64 
 	header.fields.used = used;
 	header.fields = page_fields_swap(header.fields);
 	header.chunk = chunk_seal(header.chunk, &header.fields);
-	return write_at(pages->fd, &header, sizeof(header), start);
+	return put_at(pages, &header, sizeof(header), start);
 }
 
 /* The snapshots take half at most, so there is always a page of chunks to give up. */
@@ -121,8 +115,8 @@ static int write_stream(struct page_writer *pages, u64 stream, u64 offset)
 		size = MIN(arrlenu(pages->buffer) - done, capacity(pages) - used);
 		err = used ? 0 : write_header(pages, start, stream, number, 0);
 		err = err   ?:
-			      write_at(pages->fd, pages->buffer + done, size,
-				       start + (off_t)(sizeof(struct page_header) + used));
+			      put_at(pages, pages->buffer + done, size,
+				     start + (off_t)(sizeof(struct page_header) + used));
 		err = err ?: write_header(pages, start, stream, number, used + size);
 	}
 	array_clear(pages->buffer);

@@ -21,6 +21,13 @@ static size_t chunk_bytes(const struct writer *writer)
 static int append_to_file(struct writer *writer)
 {
 	writer->chunk.header = chunk_seal(writer->header, writer->chunk.payload);
+	if (writer->spool) {
+		size_t size = writer->at - (u8 *)&writer->chunk;
+
+		writer->spooled += size;
+		return spool_write(writer->spool, &writer->chunk, size,
+				   (off_t)(writer->spooled - size));
+	}
 	for (const u8 *at = (u8 *)&writer->chunk; at < writer->at;) {
 		ssize_t written = write(writer->fd, at, writer->at - at);
 
@@ -117,6 +124,14 @@ struct writer *writer_new_stream(const struct writer_output *output, u64 start_n
 	struct writer *writer = writer_new(-1, start_ns);
 
 	writer->output = *output;
+	return writer;
+}
+
+struct writer *writer_new_spooled(struct spool *spool, u64 start_ns)
+{
+	struct writer *writer = writer_new(-1, start_ns);
+
+	writer->spool = spool;
 	return writer;
 }
 

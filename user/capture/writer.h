@@ -5,6 +5,7 @@
 
 #include "capture/event_format.h"
 #include "capture/format.h"
+#include "capture/spool.h"
 
 struct writer;
 
@@ -39,6 +40,8 @@ struct writer_output {
 struct writer *writer_new_stream(const struct writer_output *output, u64 start_ns);
 /* @fd stays the caller's. */
 struct writer *writer_new(int fd, u64 start_ns);
+/* So does @spool, which may find an error after writer_finish(). */
+struct writer *writer_new_spooled(struct spool *spool, u64 start_ns);
 void writer_free(struct writer *writer);
 
 void writer_add_info(struct writer *writer, const char *key, const char *value);

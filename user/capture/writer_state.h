@@ -24,6 +24,8 @@ struct thread_entry {
 
 struct writer {
 	int fd;
+	struct spool *spool; /* in place of @fd */
+	u64 spooled;
 	struct writer_output output; /* zeroed if it writes to @fd */
 	int error;
 	struct chunk_header header; /* of the chunk being filled */

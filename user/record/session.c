@@ -36,6 +36,7 @@ struct session {
 	char **expected; /* the files to probe before they are mapped */
 	struct signals signals;
 	int capture;
+	struct spool *spool;
 	struct flight *flight;
 	struct writer *writer; /* the recorder's; NULL until it has started */
 	u64 swept_ns;
@@ -150,12 +151,16 @@ static int open_output(struct session *session)
 	session->capture = capture_file_create(options->output, &session->caller);
 	if (session->capture < 0)
 		return session->capture;
+	session->spool = capture_file_spool(session->capture, options->output);
+	if (!session->spool)
+		return -EAGAIN;
 	if (options->max_bytes)
 		session->flight = flight_new(session->capture,
 					     &(struct pages_setup){ now_ns(), options->max_bytes,
-								    options->slower_than_ns });
+								    options->slower_than_ns,
+								    session->spool });
 	session->writer = session->flight ? flight_writer(session->flight) :
-					    writer_new(session->capture, now_ns());
+					    writer_new_spooled(session->spool, now_ns());
 	return 0;
 }
 
@@ -289,6 +294,7 @@ int session_run(const struct session_options *options,
 		record(&session);
 		add_last_notes(&session);
 		err = recorder_finish(session.recorder);
+		err = spool_wait(session.spool) ?: err;
 		if (err && !options->watcher)
 			say("cannot write %s: %s. What was written before is readable",
 			    options->output, strerror(-err));
@@ -301,6 +307,7 @@ int session_run(const struct session_options *options,
 	}
 	recorder_free(session.recorder);
 	flight_free(session.flight);
+	spool_free(session.spool);
 	if (session.capture >= 0)
 		close(session.capture);
 	if (session.writer)
