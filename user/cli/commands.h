@@ -14,5 +14,6 @@ int command_explain(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_probes(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 
 #endif

@@ -24,6 +24,7 @@ static const struct command {
 	{ "export", command_export, "Write a trace for Perfetto or other tools", PROGRESS_ALWAYS },
 	{ "top", command_top, "Show what is running inference now" },
 	{ "probes", command_probes, "Show what would be probed, and why anything would not" },
+	{ "doctor", command_doctor, "Try what this machine supports, and say how to mend it" },
 };
 
 static void print_usage(FILE *out)

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include <bpf/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "doctor/checks.h"
+#include "record/event_spec.h"
+#include "record/perf_ring.h"
+#include "record/tracepoints.h"
+
+#define TRACEPOINT "sched:sched_process_exec"
+#define TRACEPOINT_BUFFER_BYTES (1 << 16)
+
+static void set_lacking(struct result *result)
+{
+	result_set(result, VERDICT_NO, "not in this kernel");
+	result->kernel_lacks = true;
+}
+
+bool result_needs_pmu(struct result *result, const char *pmu)
+{
+	char *type = pmu_read(pmu, "type");
+	bool is_there = type;
+
+	free(type);
+	if (!is_there && access("/sys/bus", F_OK)) {
+		result_set(result, VERDICT_NO, "/sys is not mounted");
+		result_advise(result, "Mount sysfs:\n$ sudo mount -t sysfs sysfs /sys");
+	} else if (!is_there) {
+		set_lacking(result);
+	}
+	return is_there;
+}
+
+static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	return syscall(SYS_perf_event_open, attr, pid, cpu, -1, 0) < 0 ? -errno : 0;
+}
+
+static int open_switches(void *unused)
+{
+	struct perf_event_attr attr = perf_ring_attributes();
+
+	attr.context_switch = attr.exclude_kernel = true;
+	return open_event(&attr, 0, -1);
+}
+
+void check_perf(struct checkup *checkup, struct result *result)
+{
+	char *paranoia = read_file(NULL, "/proc/sys/kernel/perf_event_paranoid");
+	struct trial trial = {};
+
+	if (trial_run(&trial, open_switches, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "this user can follow context switches");
+	else if (trial.err == -ENOSYS)
+		set_lacking(result);
+	else
+		result_blame(checkup, result, &trial);
+	if (result->verdict == VERDICT_ROOT && paranoia && strtol(paranoia, NULL, 10) > 2)
+		result_advise(
+			result,
+			"To let users follow their own threads, for thread states without root:\n"
+			"$ sudo sysctl kernel.perf_event_paranoid=2");
+	trial_release(&trial);
+	free(paranoia);
+}
+
+static int make_map(void *unused)
+{
+	int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);
+
+	return MIN(map, 0);
+}
+
+void check_bpf(struct checkup *checkup, struct result *result)
+{
+	struct trial trial = {};
+
+	if (trial_run(&trial, make_map, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "a map was made");
+	else if (trial.err == -ENOSYS)
+		set_lacking(result);
+	else
+		result_blame(checkup, result, &trial);
+	trial_release(&trial);
+}
+
+static int open_tracepoint(void *unused)
+{
+	struct tracepoints *tracepoints;
+
+	return tracepoints_open(&tracepoints, &(struct tracepoints_setup){
+						      (char *[]){ TRACEPOINT, NULL },
+						      .buffer_bytes = TRACEPOINT_BUFFER_BYTES });
+}
+
+void check_tracefs(struct checkup *checkup, struct result *result)
+{
+	char *filesystems = read_file(NULL, "/proc/filesystems");
+	struct trial trial = {};
+
+	if (trial_run(&trial, open_tracepoint, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "a tracepoint was opened; it need not be mounted");
+	else if (filesystems && !strstr(filesystems, "\ttracefs\n"))
+		set_lacking(result);
+	else
+		result_blame(checkup, result, &trial);
+	trial_release(&trial);
+	free(filesystems);
+}
+
+/* The kernel looks the function up last, after privileges and lockdown. So nothing is probed. */
+static int ask_for_kprobe(void *unused)
+{
+	struct perf_event_attr attr = { strtoul(pmu_read("kprobe", "type"), NULL, 10), sizeof(attr),
+					.kprobe_func = (uintptr_t) "inftrace_no_such_function" };
+	int err = open_event(&attr, -1, 0);
+
+	return err == -ENOENT ? 0 : err;
+}
+
+void check_kprobes(struct checkup *checkup, struct result *result)
+{
+	struct trial trial = {};
+
+	if (!result_needs_pmu(result, "kprobe"))
+		return;
+	if (trial_run(&trial, ask_for_kprobe, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "allowed; --kernel uses them, and not fentry");
+	else
+		result_blame(checkup, result, &trial);
+	trial_release(&trial);
+}
+
+void check_btf(struct checkup *checkup, struct result *result)
+{
+	bool is_there = access("/sys/kernel/btf/vmlinux", F_OK) == 0;
+
+	result_set(result, is_there ? VERDICT_YES : VERDICT_NO, "inftrace needs none");
+}
