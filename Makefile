@@ -19,13 +19,15 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD)/generate
 	-DAGENT_FILE='"$(BUILD)/agent.so"'
 BPF_FLAGS = -target bpf -I$(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf-c -liberty \
-	-ltraceevent -lncursesw -lm -pthread
+	-ltraceevent -lncursesw -lz -lm -pthread
 
 STATIC_SOURCE := user/util/static_libc.c
-SOURCES := $(filter-out user/agent/% $(FOREIGN) $(STATIC_SOURCE),$(wildcard user/*/*.c))
+SOURCES := $(filter-out user/agent/% user/doctor/opencl_probe.c $(FOREIGN) $(STATIC_SOURCE),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/perfetto.pb-c.o
 GENERATED := $(addprefix $(BUILD)/generated/,probes.skel.h descriptions.inc perfetto.pb-c.h)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS) -MD -MP
+COMPILE_PRELOAD = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -shared -fPIC -fvisibility=hidden -s \
+	$(if $(filter aarch64%,$(MACHINE)),-mbranch-protection=standard)
 
 .DELETE_ON_ERROR:
 .PHONY: all demo run-demo demo-npu run-demo-npu test test-vm bench clean
@@ -46,9 +48,15 @@ $(BUILD)/user/util/containers.o: CPPFLAGS += $(if $(SANITIZE),-fno-sanitize=unde
 # -O2 whatever CFLAGS says: its dlsym() has to end in a tail call.
 $(BUILD)/agent.so: $(wildcard user/agent/* bpf/*.h) user/capture/device_kind.h
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE $(if $(filter aarch64%,$(MACHINE)),-mbranch-protection=standard) \
-		-shared -fPIC -fvisibility=hidden -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
-		-s -o $@ $(filter-out $(FOREIGN),$(filter %.c %.S,$^)) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0
+	$(COMPILE_PRELOAD) -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
+		-o $@ $(filter-out $(FOREIGN),$(filter %.c %.S,$^)) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0
+
+$(BUILD)/user/doctor/opencl_check.o: $(BUILD)/opencl_probe.so
+$(BUILD)/user/doctor/opencl_check.o: private SOURCE_FLAGS += -Wa,-I$(BUILD)
+# Linked without libc, so that it asks for no version of one.
+$(BUILD)/opencl_probe.so: user/doctor/opencl_probe.c
+	@mkdir -p $(@D)
+	$(COMPILE_PRELOAD) -nostdlib -o $@ $< -Wl,--no-as-needed -l:libdl.so.2
 
 $(BUILD)/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h) user/capture/system_kind.h
 	@mkdir -p $(@D)

@@ -59,7 +59,7 @@ void check_lockdown(struct checkup *checkup, struct result *result)
 			   "lockdown is integrity: tracing works, and modules must be signed");
 		result_advise(
 			result,
-			"Only the NPU's counter driver is affected. To have the kernel trust what DKMS signs:\n"
+			"Only the NPU's counter driver is affected. Under Secure Boot, to have the kernel trust what DKMS signs:\n"
 			"$ sudo mokutil --import /var/lib/dkms/mok.pub && sudo reboot");
 	} else if (levels || can_look) {
 		result_set(result, VERDICT_YES, "no lockdown");

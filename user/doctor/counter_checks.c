@@ -43,7 +43,7 @@ void check_cpu_counters(struct checkup *checkup, struct result *result)
 		 checkup->results[FEATURE_PRIVILEGES].verdict == VERDICT_YES)
 		result_advise(
 			result,
-			"CPU counters need a PMU. A virtual machine has one with QEMU's '-cpu host,pmu=on', and a board with a pmu node in its device tree.");
+			"They need a PMU. A virtual machine has one with QEMU's '-cpu host,pmu=on', and a board with a pmu node in its device tree.");
 }
 
 static void try_npus(struct checkup *checkup, struct result *result, char **pmus)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -65,19 +66,24 @@ void check_perf(struct checkup *checkup, struct result *result)
 	free(paranoia);
 }
 
-static int make_map(void *unused)
+static int load_program(void *unused)
 {
 	int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);
 
-	return MIN(map, 0);
+	if (map < 0)
+		return map;
+	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) == 1)
+		return 0;
+	/* What a kernel without CONFIG_BPF_EVENTS says. */
+	return errno == EINVAL ? -ENOSYS : -errno;
 }
 
 void check_bpf(struct checkup *checkup, struct result *result)
 {
 	struct trial trial = {};
 
-	if (trial_run(&trial, make_map, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "a map was made");
+	if (trial_run(&trial, load_program, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "a tracing program was loaded");
 	else if (trial.err == -ENOSYS)
 		set_lacking(result);
 	else

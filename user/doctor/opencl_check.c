@@ -123,8 +123,10 @@ void check_opencl(struct checkup *checkup, struct result *result)
 		result_advise(result, INSTALL_A_DRIVER);
 	} else if (!answer.device_count) {
 		result_set(result, VERDICT_NO, "the driver finds no device");
-		result_advise(result, "To let this user open the GPU, from their next login:\n"
-				      "$ sudo usermod -aG video,render $USER");
+		result_advise(
+			result,
+			"PoCL needs a home that it can write its cache to. A GPU needs these groups, from the next login:\n"
+			"$ sudo usermod -aG video,render $USER");
 	} else {
 		judge_devices(&answer, result);
 	}
