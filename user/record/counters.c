@@ -95,22 +95,31 @@ static int add_pmu_event(struct counters *counters, const char *pmu, const char 
 	return err;
 }
 
+char **counters_list_npus(void)
+{
+	char **pmus = list_files(PMU_FOLDER "/*/events/" NPU_ACTIVE_CYCLES);
+
+	array_for_each(pmu, pmus) {
+		*strstr(*pmu, "/events/") = '\0';
+		memmove(*pmu, basename(*pmu), strlen(basename(*pmu)) + 1);
+	}
+	return pmus;
+}
+
 /* The first NPU's go by their bare names. */
 static int add_npus(struct counters *counters)
 {
 	static const char *const usual[] = { NPU_TOTAL_CYCLES,	 NPU_ACTIVE_CYCLES,
 					     "npu_idle_cycles",	 "axi0_read_beats",
 					     "axi0_write_beats", "axi1_read_beats" };
-	char **paths = list_files(PMU_FOLDER "/*/events/" NPU_ACTIVE_CYCLES);
+	char **pmus = counters_list_npus();
 	int err = 0;
 
-	array_for_each(path, paths) {
-		*strstr(*path, "/events/") = '\0';
+	array_for_each(pmu, pmus) {
 		for (size_t i = 0; i < ARRAY_SIZE(usual) && !err; i++)
-			err = add_pmu_event(counters, basename(*path), usual[i], path == paths,
-					    true);
+			err = add_pmu_event(counters, *pmu, usual[i], pmu == pmus, true);
 	}
-	strings_free(paths);
+	strings_free(pmus);
 	return err;
 }
 

@@ -8,6 +8,8 @@
 
 struct counters;
 
+/* The names of their PMUs, for strings_free(). */
+char **counters_list_npus(void);
 /* Opens the array @events, and with @with_npus the usual ones of every NPU. Says why it fails. */
 struct counters *counters_open(char *const *events, bool with_npus);
 void counters_free(struct counters *counters);

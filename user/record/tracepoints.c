@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "record/tracepoints.h"
 
-#include <sys/mount.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "capture/format.h"
 #include "record/perf_ring.h"
 #include "util/containers.h"
+#include "util/detached_mount.h"
 
 /* In common_flags, the third byte of every record. */
 #define IN_INTERRUPT (0x08 | 0x10 | 0x40)
@@ -58,20 +58,6 @@ static void on_record(void *context, int cpu, const struct perf_event_header *he
 					sample->size,
 					memcpy(event + 1, sample->data, sample->size) };
 	tracepoints->setup.handle(tracepoints->setup.context, event);
-}
-
-/* A mount that is attached nowhere, so that the machine's own mounts neither matter nor change. */
-static int open_tracefs(void)
-{
-	int context = fsopen("tracefs", FSOPEN_CLOEXEC), root = -1;
-
-	if (context < 0)
-		return -errno;
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ||
-	    (root = fsmount(context, FSMOUNT_CLOEXEC, 0)) < 0)
-		root = -errno;
-	close(context);
-	return root;
 }
 
 /* @path ends in SYSTEM/EVENT/format. */
@@ -143,7 +129,7 @@ static int open_events(struct tracepoints *tracepoints)
 
 int tracepoints_open(struct tracepoints **out, const struct tracepoints_setup *setup)
 {
-	int tracefs = setup->patterns ? open_tracefs() : -ENOENT, err = 0;
+	int tracefs = setup->patterns ? detached_mount("tracefs") : -ENOENT, err = 0;
 	struct tracepoints *tracepoints;
 
 	*out = NULL;
