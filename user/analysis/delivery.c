@@ -49,7 +49,7 @@ static void deliver_loose(struct delivery *delivery, const struct device_call *c
 		delivery->sink.loose_call(delivery->sink.context, call);
 }
 
-static void deliver_inference(struct delivery *delivery, struct inference *inference)
+void delivery_add_now(struct delivery *delivery, struct inference *inference)
 {
 	if (arrlen(inference->calls))
 		device_measure(inference);
@@ -88,7 +88,7 @@ static void deliver_held(struct delivery *delivery, bool all)
 		if (kept->inference.awaited)
 			redirect(delivery, &kept->inference, NULL);
 		if (kept->inference.call.label)
-			deliver_inference(delivery, &kept->inference);
+			delivery_add_now(delivery, &kept->inference);
 		else
 			deliver_driver(delivery, &kept->driver);
 		delivery->held_bytes -= kept_inference_bytes(kept);
@@ -151,7 +151,7 @@ void delivery_add_times(struct delivery *delivery, u64 command, const struct dev
 void delivery_add_inference(struct delivery *delivery, struct inference *inference)
 {
 	if (!inference->awaited && !delivery->held_bytes) {
-		deliver_inference(delivery, inference);
+		delivery_add_now(delivery, inference);
 		return;
 	}
 	redirect(delivery, inference, &hold(delivery, inference)->inference);

@@ -20,6 +20,8 @@ void delivery_add_times(struct delivery *delivery, u64 command, const struct dev
 /* The caller can reuse either at once. */
 void delivery_add_inference(struct delivery *delivery, struct inference *inference);
 void delivery_add_driver(struct delivery *delivery, const struct driver_call *driver);
+/* The same, ahead of any that are held. It must await no times. */
+void delivery_add_now(struct delivery *delivery, struct inference *inference);
 /* Hands on all that is held, with the missing times unknown. */
 void delivery_flush(struct delivery *delivery);
 

@@ -3,32 +3,17 @@
 
 #include "util/containers.h"
 
-static int compare_by_thread(const void *left, const void *right)
-{
-	const struct layer *a = left, *b = right;
-
-	return COMPARE(a->tid, b->tid) ?: compare_layer_times(a, b);
-}
-
 /* Layers are stored as they end, so they arrive out of order only if they nest or overlap. */
-void layers_order(struct layer *layers, size_t **enclosing)
+void layers_order(struct inference *inference, struct nesting *nesting)
 {
-	array_sort(layers, compare_by_thread);
-	array_clear(*enclosing);
-	array_for_each(layer, layers) {
-		while (arrlen(*enclosing)) {
-			const struct layer *outer = &layers[arrlast(*enclosing)];
+	array_sort(inference->layers, compare_layer_times);
+	nesting_reset(nesting, inference);
+	nesting_find_parents(nesting);
+	array_for_each(layer, inference->layers) {
+		const struct layer *parent = nesting->parents[layer - inference->layers];
 
-			if (outer->tid == layer->tid && outer->end_ns > layer->start_ns &&
-			    outer->end_ns >= layer->end_ns)
-				break;
-			(void)arrpop(*enclosing);
-		}
-		layer->depth = arrlen(*enclosing);
-		arrput(*enclosing, layer - layers);
+		layer->depth = parent ? parent->depth + 1 : 0;
 	}
-	if (arrlen(layers) && layers->tid != arrlast(layers).tid)
-		array_sort(layers, compare_layer_times);
 }
 
 void layers_measure(struct inference *inference)

@@ -3,10 +3,10 @@
 #ifndef INFTRACE_LAYERS_H
 #define INFTRACE_LAYERS_H
 
-#include "analysis/inference.h"
+#include "analysis/nesting.h"
 
-/* Sorts them, and sets their depths. @enclosing is an array that only lends its memory. */
-void layers_order(struct layer *layers, size_t **enclosing);
+/* Sorts them, and sets their depths. @nesting only lends its memory. */
+void layers_order(struct inference *inference, struct nesting *nesting);
 /* Sets layer_ns. They must be in order. */
 void layers_measure(struct inference *inference);
 /*

@@ -26,13 +26,13 @@ static const struct layer **latest_beside(struct nesting *nesting, const struct 
 	return &arrlast(nesting->latest);
 }
 
-static void find_parents(struct nesting *nesting)
+void nesting_find_parents(struct nesting *nesting)
 {
 	const struct layer *layers = nesting->inference->layers;
 
 	array_for_each(layer, layers) {
 		const struct layer **latest = latest_beside(nesting, layer);
-		const struct layer *parent = layer->depth ? *latest : NULL;
+		const struct layer *parent = *latest;
 
 		while (parent &&
 		       (parent->end_ns <= layer->start_ns || parent->end_ns < layer->end_ns))
@@ -49,6 +49,6 @@ const struct layer *nesting_parent(struct nesting *nesting, const struct layer *
 	if (!layer->depth)
 		return NULL;
 	if (!arrlen(nesting->parents))
-		find_parents(nesting);
+		nesting_find_parents(nesting);
 	return index < arrlenu(nesting->parents) ? nesting->parents[index] : NULL;
 }

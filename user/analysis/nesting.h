@@ -14,6 +14,8 @@ struct nesting {
 
 void nesting_reset(struct nesting *nesting, const struct inference *inference);
 void nesting_release(struct nesting *nesting);
+/* Fills @parents, whatever depths the layers have. They must be in order. */
+void nesting_find_parents(struct nesting *nesting);
 /* The innermost layer around @layer, or NULL. */
 const struct layer *nesting_parent(struct nesting *nesting, const struct layer *layer);
 

@@ -70,6 +70,7 @@ static int complete_driver(struct selector *selector, struct driver_call *driver
 {
 	struct sink sink = { .driver = remember_driver,
 			     .ignores_events = true,
+			     .endless = ENDLESS_EMPTIED,
 			     .context = selector };
 	struct driver_call *ended;
 	bool last_inference;
@@ -142,15 +143,24 @@ static void keep_slowest(struct selector *selector)
 	drop_held(selector, keep, arrlenu(selector->held) - keep);
 }
 
+static bool may_select(void *context, const struct inference *inference, bool has_ended)
+{
+	const struct selector *selector = context;
+	const struct selection *selection = selector->selection;
+
+	if (selection->id && inference->id != selection->id)
+		return false;
+	return !selection->slowest || !has_ended ||
+	       (status_of(inference->call.flags) == STATUS_OK &&
+		call_duration(&inference->call) >= selector->slowest_floor);
+}
+
 static void consider(void *context, const struct inference *inference)
 {
 	struct selector *selector = context;
 	const struct selection *selection = selector->selection;
 
-	if (selection->id && inference->id != selection->id)
-		return;
-	if (selection->slowest && (status_of(inference->call.flags) != STATUS_OK ||
-				   call_duration(&inference->call) < selector->slowest_floor))
+	if (!may_select(selector, inference, true))
 		return;
 
 	arrput(selector->held, inference_keep(inference));
@@ -169,7 +179,8 @@ static void visit_held(struct selector *selector, u64 limit)
 
 		if (held->inference.id >= limit || selector->error)
 			break;
-		if (held->inference.driver)
+		if (held->inference.driver && !selector->selection->ignores_drivers &&
+		    !selector->selection->wants_only_times)
 			selector->error = complete_driver(selector, &held->driver);
 		progress_expect_output();
 		selector->visit(selector->context, &held->inference);
@@ -179,33 +190,57 @@ static void visit_held(struct selector *selector, u64 limit)
 	drop_held(selector, 0, count);
 }
 
+/* From where the reader is. */
+static int select_from_here(struct selector *selector)
+{
+	const struct selection *selection = selector->selection;
+	bool is_whole = !selection->wants_only_times;
+	struct sink sink = { .inference = consider,
+			     .context = selector,
+			     .ignores_events = !is_whole,
+			     .wants_schedule = is_whole,
+			     .wants_spans = is_whole,
+			     .wants_neighbours = !selects_all(selector),
+			     .endless = selection->slowest || !is_whole ? ENDLESS_EMPTIED :
+									  ENDLESS_HELD,
+			     .wants = may_select };
+	struct correlator *correlator = correlator_new(selector->reader, &sink);
+	int more;
+
+	do {
+		more = correlator_step(correlator);
+		if (selection->slowest)
+			continue;
+		array_sort(selector->held, compare_ids);
+		visit_held(selector, selection->id || selector->held_bytes > MAX_HELD_BYTES ?
+					     UINT64_MAX :
+					     correlator_oldest_open(correlator));
+	} while (more > 0 && !selector->error && !(selection->id && selector->visited));
+	if (selection->slowest && more == 0) {
+		keep_slowest(selector);
+		visit_held(selector, UINT64_MAX);
+	}
+	correlator_free(correlator);
+	return more < 0 ? more : selector->error;
+}
+
 s64 select_inferences(struct reader *reader, const struct selection *selection,
 		      inference_visitor *visit, void *context)
 {
 	struct selector selector = { reader, selection, visit, context };
-	struct sink sink = { .inference = consider,
-			     .wants_schedule = true,
-			     .wants_spans = true,
-			     .context = &selector };
-	struct correlator *correlator = correlator_new(reader, &sink);
-	int more;
+	const struct capture_facts *facts = reader_facts(reader);
+	int err;
 
 	if (selection->id)
 		reader_seek(reader, MAX(selection->id, LEAD_IN + 1) - LEAD_IN, UINT64_MAX);
 	else
 		reader_rewind(reader);
-	do {
-		more = correlator_step(correlator);
-		if (selection->slowest)
-			continue;
-		array_sort(selector.held, compare_ids);
-		visit_held(&selector, selection->id || selector.held_bytes > MAX_HELD_BYTES ?
-					      UINT64_MAX :
-					      correlator_oldest_open(correlator));
-	} while (more > 0 && !selector.error && !(selection->id && selector.visited));
-	if (selection->slowest && more == 0) {
-		keep_slowest(&selector);
-		visit_held(&selector, UINT64_MAX);
+	err = select_from_here(&selector);
+	/* Chunks that a faulty copy repeated further on can lead a seek past the inference. */
+	if (!err && selection->id && !selector.visited &&
+	    (facts->damaged_chunks || facts->truncated)) {
+		reader_rewind(reader);
+		err = select_from_here(&selector);
 	}
 
 	progress_erase();
@@ -213,6 +248,5 @@ s64 select_inferences(struct reader *reader, const struct selection *selection,
 	arrfree(selector.held);
 	stop_looking_ahead(&selector);
 	reader_free(selector.ahead_reader);
-	correlator_free(correlator);
-	return more < 0 ? more : selector.error ?: selector.visited;
+	return err ?: selector.visited;
 }

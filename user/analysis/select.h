@@ -9,7 +9,9 @@
 /* Zeroed, it selects every inference. */
 struct selection {
 	u64 id;
-	u64 slowest; /* how many, of those that are ok */
+	u64 slowest;	       /* how many, of those that are ok */
+	bool ignores_drivers;  /* their calls have not ended then */
+	bool wants_only_times; /* of those that are ok: no driver calls, spans or events */
 };
 
 typedef void inference_visitor(void *context, const struct inference *inference);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "capture/chunks.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define SEARCH_WINDOW 4096
+#define SEARCH_WINDOW 16384
+#define NEAR_BYTES (1 << 18)
 
 static ssize_t read_at(const struct chunk_cursor *cursor, void *buffer, size_t size, off_t offset)
 {
@@ -83,17 +85,69 @@ int chunk_cursor_next(struct chunk_cursor *cursor)
 	return header.version > CAPTURE_PAGED_VERSION ? -EPROTONOSUPPORT : 1;
 }
 
-void chunk_cursor_seek(struct chunk_cursor *cursor, u64 id, u64 time)
+off_t chunk_cursor_size(const struct chunk_cursor *cursor)
+{
+	struct stat status = {};
+
+	if (cursor->pages)
+		return pages_end_offset(cursor->pages) - cursor->first;
+	fstat(cursor->fd, &status);
+	return status.st_size;
+}
+
+/* Where the first whole chunk from @offset on starts, or @limit if none starts before that. */
+static off_t find_chunk(struct chunk_cursor *cursor, off_t offset, off_t limit,
+			struct chunk_header *header)
+{
+	for (cursor->next = offset; cursor->next < limit;) {
+		if (read_chunk(cursor, cursor->next, header) > 0)
+			return cursor->next;
+		if (find_magic(cursor) <= 0)
+			break;
+	}
+	return limit;
+}
+
+static bool lies_before(const struct chunk_header *header, const struct seek_goal *goal)
+{
+	return header->next_inference <= goal->id && header->begin_ns < goal->time;
+}
+
+/* The last that starts from @from up to @limit and lies before the goal, or -1. */
+static off_t last_seek_point(struct chunk_cursor *cursor, off_t from, off_t limit,
+			     const struct seek_goal *goal)
 {
 	struct chunk_header header;
+	off_t found = -1, at = find_chunk(cursor, from, limit, &header);
 
 	/* Only headers are read. A wrong one ends the walk early, which costs time and no data. */
-	cursor->next = cursor->first;
-	for (off_t at = cursor->first; read_header(cursor, at, &header) > 0;
+	for (; at < limit && read_header(cursor, at, &header) > 0 && lies_before(&header, goal);
 	     at += (off_t)sizeof(header) + header.size) {
-		if (header.next_inference > id || header.begin_ns >= time)
-			break;
 		if (header.flags & CHUNK_SEEK_POINT)
-			cursor->next = at;
+			found = at;
 	}
+	return found;
+}
+
+void chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal)
+{
+	off_t low = cursor->first, found = -1;
+	off_t high = cursor->first + MIN(goal->bytes, chunk_cursor_size(cursor));
+	struct chunk_header header;
+
+	/* Ids and times rise through a capture, so bisection needs no index. */
+	for (off_t floor = goal->id == UINT64_MAX && goal->time == UINT64_MAX ? high : low;
+	     high - floor > NEAR_BYTES;) {
+		off_t middle = floor + (high - floor) / 2;
+		off_t at = find_chunk(cursor, middle, high, &header);
+
+		if (at < high && lies_before(&header, goal))
+			floor = at;
+		else
+			high = middle;
+	}
+	/* A segment is as long as its definitions make it. */
+	for (off_t reach = NEAR_BYTES; found < 0 && high > low; high -= reach, reach *= 2)
+		found = last_seek_point(cursor, MAX(low, high - reach), high, goal);
+	cursor->next = MAX(found, low);
 }

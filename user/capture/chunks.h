@@ -23,10 +23,17 @@ struct chunk_cursor {
  */
 int chunk_cursor_next(struct chunk_cursor *cursor);
 
-/*
- * Moves a cursor that has read a chunk to the last seek point that lies before both inference
- * @id and @time.
- */
-void chunk_cursor_seek(struct chunk_cursor *cursor, u64 id, u64 time);
+/* How many bytes there are to read, from the first chunk on. */
+off_t chunk_cursor_size(const struct chunk_cursor *cursor);
+
+/* Whichever of these comes first. */
+struct seek_goal {
+	u64 id; /* the beginning of this inference */
+	u64 time;
+	off_t bytes; /* from the first chunk */
+};
+
+/* Moves a cursor that has read a chunk to the last seek point before @goal. */
+void chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal);
 
 #endif

@@ -209,6 +209,11 @@ off_t pages_first_offset(const struct pages *pages)
 	return pages ? (off_t)(pages->oldest * capacity(pages)) : 0;
 }
 
+off_t pages_end_offset(const struct pages *pages)
+{
+	return (off_t)pages->stream_bytes;
+}
+
 bool pages_were_overtaken(const struct pages *pages)
 {
 	return pages && pages->overtaken;

@@ -82,8 +82,7 @@ int reader_next_chunk(struct reader *reader, bool *after_gap)
 	reader->next_sequence = header->sequence + 1;
 	reader->saw_last = header->flags & CHUNK_LAST;
 	reader->facts.until_ns = header->end_ns;
-	progress_update(reader->path, reader->chunks.fd,
-			reader->chunks.next - reader->chunks.first);
+	progress_update(reader->path, reader->chunks.fd, (off_t)reader_position(reader));
 	if (!reader->facts.kept.has_statistics)
 		reader->facts.profiled_ns += header->end_ns - header->begin_ns;
 
@@ -119,11 +118,31 @@ void reader_rewind(struct reader *reader)
 	reader->facts.damaged_chunks = 0;
 }
 
-void reader_seek(struct reader *reader, u64 id, u64 time)
+static void seek(struct reader *reader, struct seek_goal goal)
 {
 	reader_rewind(reader);
-	chunk_cursor_seek(&reader->chunks, id, time);
+	chunk_cursor_seek(&reader->chunks, &goal);
 	reader->seeking = reader->chunks.next != reader->chunks.first;
+}
+
+void reader_seek(struct reader *reader, u64 id, u64 time)
+{
+	seek(reader, (struct seek_goal){ id, time, INT64_MAX });
+}
+
+void reader_seek_bytes(struct reader *reader, u64 bytes)
+{
+	seek(reader, (struct seek_goal){ UINT64_MAX, UINT64_MAX, (off_t)bytes });
+}
+
+u64 reader_size(const struct reader *reader)
+{
+	return chunk_cursor_size(&reader->chunks);
+}
+
+u64 reader_position(const struct reader *reader)
+{
+	return reader->chunks.next - reader->chunks.first;
 }
 
 static void forget_threads(struct reader *reader)

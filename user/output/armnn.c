@@ -258,7 +258,8 @@ static void add_inference(void *context, const struct inference *inference)
 s64 armnn_export(struct reader *reader, const struct selection *selection, FILE *out)
 {
 	struct exporter exporter = { json_new_indented(out) };
-	s64 count = select_inferences(reader, selection, add_inference, &exporter);
+	struct selection times = { selection->id, selection->slowest, .wants_only_times = true };
+	s64 count = select_inferences(reader, &times, add_inference, &exporter);
 
 	if (count >= 0)
 		put_profiles(&exporter);
