@@ -1,40 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "analysis/correlate.h"
-
-#include "analysis/delivery.h"
-#include "analysis/layers.h"
-#include "analysis/surroundings.h"
+#include "analysis/correlate_state.h"
 #include "util/containers.h"
-
-#define MAX_OPEN_BYTES (32 << 20)
-
-/* A call is open while it has a label. */
-struct track {
-	struct track_id id;
-	struct inference inference;
-	struct driver_call driver;
-	struct driver_call wrapping;
-	bool layers_in_order;
-	u64 calls_end_ns;
-	struct layer *inner_calls; /* an array of the inference's calls to a second runtime */
-};
-
-struct correlator {
-	struct reader *reader;
-	struct sink sink;
-	struct delivery *delivery;
-	struct {
-		struct track_id key;
-		struct track *value;
-	} * tracks;
-	struct track **chunk_tracks; /* by their index in the current chunk */
-	struct {
-		u64 key;
-		struct track *value;
-	} * owners; /* tracks by the id of their open inference; filled when a layer asks */
-	size_t *enclosing;
-	struct surroundings surroundings;
-};
 
 static void extend_call(struct call *call, u64 time)
 {
@@ -58,6 +24,11 @@ static void join_driver(struct driver_call *driver, const struct track *track)
 	extend_call(&driver->call, inference->call.end_ns);
 }
 
+static bool is_wanted(const struct sink *sink, const struct inference *inference, bool has_ended)
+{
+	return !sink->wants || sink->wants(sink->context, inference, has_ended);
+}
+
 static void end_inference(struct correlator *correlator, struct track *track, u64 time, u32 flags)
 {
 	struct inference *inference = &track->inference;
@@ -70,8 +41,11 @@ static void end_inference(struct correlator *correlator, struct track *track, u6
 	if (layers_were_off(inference))
 		array_clear(inference->layers);
 	if (!track->layers_in_order)
-		layers_order(inference->layers, &correlator->enclosing);
+		layers_order(inference, &correlator->nesting);
 	layers_measure(inference);
+	if (track->holding == HOLDS_ALL && is_wanted(&correlator->sink, inference, true))
+		meanwhile_give(&correlator->meanwhile, &track->since, inference, &correlator->sink,
+			       correlator->reader);
 	if (correlator->sink.wants_spans)
 		surroundings_end(&correlator->surroundings, inference);
 
@@ -86,11 +60,13 @@ static void end_inference(struct correlator *correlator, struct track *track, u6
 		join_driver(driver, track);
 	if (correlator->sink.ended)
 		correlator->sink.ended(correlator->sink.context, inference);
-	delivery_add_inference(correlator->delivery, inference);
+	if (track->holding != WAS_HANDED_ON)
+		delivery_add_inference(correlator->delivery, inference);
 	if (driver == &track->wrapping)
 		delivery_add_driver(correlator->delivery, driver);
 	if (correlator->owners)
 		(void)hmdel(correlator->owners, inference->id);
+	meanwhile_take_back(inference);
 	inference->call.label = NULL;
 }
 
@@ -120,6 +96,12 @@ static void begin_inference(struct correlator *correlator, struct track *track,
 	array_clear(track->inner_calls);
 	track->layers_in_order = true;
 	track->calls_end_ns = 0;
+	track->holding =
+		is_wanted(&correlator->sink, &track->inference, false) ? HOLDS_ALL : HOLDS_NOTHING;
+	track->since = meanwhile_now(&correlator->meanwhile);
+	track->is_foreseen = false;
+	if (correlator->owners)
+		hmput(correlator->owners, id, track);
 }
 
 static void begin_driver(struct correlator *correlator, struct track *track,
@@ -131,17 +113,13 @@ static void begin_driver(struct correlator *correlator, struct track *track,
 
 static struct track *find_owner(struct correlator *correlator, u64 id)
 {
-	struct track *owner = hmget(correlator->owners, id);
-
-	if (owner)
-		return owner;
+	if (correlator->owners)
+		return hmget(correlator->owners, id);
 	map_for_each(entry, correlator->tracks) {
-		if (entry->value->inference.call.label && entry->value->inference.id == id) {
-			hmput(correlator->owners, id, entry->value);
-			return entry->value;
-		}
+		if (entry->value->inference.call.label)
+			hmput(correlator->owners, entry->value->inference.id, entry->value);
 	}
-	return NULL;
+	return hmget(correlator->owners, id);
 }
 
 /* The track of the inference that a span from @start_ns on is part of; NULL if there is none. */
@@ -171,7 +149,10 @@ static void add_device_call(struct correlator *correlator, struct track *track,
 
 	if (owner)
 		owner->calls_end_ns = MAX(owner->calls_end_ns, record->time);
-	delivery_add_call(correlator->delivery, owner ? &owner->inference : NULL, &call);
+	if (!owner || owner->holding == WAS_HANDED_ON)
+		delivery_add_call(correlator->delivery, NULL, &call);
+	else if (owner->holding == HOLDS_ALL)
+		delivery_add_call(correlator->delivery, &owner->inference, &call);
 }
 
 static void add_span(struct correlator *correlator, struct track *track, const struct layer *span)
@@ -181,10 +162,7 @@ static void add_span(struct correlator *correlator, struct track *track, const s
 	if (!correlator->sink.wants_spans)
 		return;
 	surroundings_add_span(&correlator->surroundings, span);
-	map_for_each(entry, correlator->tracks) {
-		if (entry->value->inference.call.label)
-			surroundings_offer_span(&entry->value->inference, track->id.pid, span);
-	}
+	meanwhile_add_span(&correlator->meanwhile, track->id.pid, span);
 }
 
 static void add_layer(struct correlator *correlator, struct track *track,
@@ -207,19 +185,19 @@ static void add_layer(struct correlator *correlator, struct track *track,
 		return;
 	}
 	if (layer.label->traits & LABEL_INNER_CALL) {
-		if (inference)
+		if (inference && (owner->holding == HOLDS_ALL || !arrlen(owner->inner_calls)))
 			arrput(owner->inner_calls, layer);
 		return;
 	}
-	if (!inference) {
-		if (correlator->sink.loose_layer)
-			correlator->sink.loose_layer(correlator->sink.context, &track->id, &layer);
+	if ((!inference || owner->holding == WAS_HANDED_ON) && correlator->sink.loose_layer)
+		correlator->sink.loose_layer(correlator->sink.context, &track->id, &layer);
+	if (!inference)
 		return;
-	}
 	if (layer.start_ns < inference->call.end_ns)
 		owner->layers_in_order = false;
 	extend_call(&inference->call, layer.end_ns);
-	if (!correlator->sink.inference && !correlator->sink.driver)
+	if (owner->holding != HOLDS_ALL ||
+	    (!correlator->sink.inference && !correlator->sink.driver))
 		return;
 	if (record->counts.count)
 		layer.counts_at = inference_add_counts(inference, &record->counts);
@@ -266,32 +244,22 @@ static void declare_track(struct correlator *correlator, const struct record *re
 
 static void add_event(struct correlator *correlator, const struct kernel_event *event)
 {
-	if (correlator->sink.event) {
+	if (correlator->sink.event)
 		correlator->sink.event(correlator->sink.context, event);
-		return;
-	}
-	map_for_each(entry, correlator->tracks) {
-		struct inference *inference = &entry->value->inference;
-
-		if (inference->call.label && event->time >= inference->call.start_ns)
-			inference_add_event(inference, event);
-	}
+	else
+		meanwhile_add_tracepoint(&correlator->meanwhile, event);
 }
 
 static void add_system_event(struct correlator *correlator, const struct system_event *event)
 {
 	bool gives_state = event->kind == SYSTEM_STATE || event->kind == SYSTEM_WATCHED;
-	struct reader *names = correlator->sink.wants_schedule ? correlator->reader : NULL;
 
 	if (correlator->sink.system_event)
 		correlator->sink.system_event(correlator->sink.context, event);
 	if (!correlator->sink.wants_schedule && !(correlator->sink.wants_states && gives_state))
 		return;
 	surroundings_add_event(&correlator->surroundings, event);
-	map_for_each(entry, correlator->tracks) {
-		if (entry->value->inference.call.label)
-			surroundings_offer_event(&entry->value->inference, names, event);
-	}
+	meanwhile_add_event(&correlator->meanwhile, event);
 }
 
 static void apply_record(struct correlator *correlator, const struct record *record)
@@ -411,7 +379,8 @@ void correlator_free(struct correlator *correlator)
 	hmfree(correlator->tracks);
 	hmfree(correlator->owners);
 	arrfree(correlator->chunk_tracks);
-	arrfree(correlator->enclosing);
+	nesting_release(&correlator->nesting);
+	meanwhile_release(&correlator->meanwhile);
 	surroundings_clear(&correlator->surroundings);
 	free(correlator);
 }
@@ -439,44 +408,8 @@ int correlator_step(struct correlator *correlator)
 	if (gap)
 		mark_gap(correlator);
 	drop_idle_tracks(correlator);
+	correlator_bound_memory(correlator);
 	return 1;
-}
-
-u64 correlator_oldest_open(const struct correlator *correlator)
-{
-	u64 oldest = delivery_oldest(correlator->delivery);
-
-	map_for_each(entry, correlator->tracks) {
-		if (entry->value->inference.call.label)
-			oldest = MIN(oldest, entry->value->inference.id);
-	}
-	return oldest;
-}
-
-void correlator_each_open(const struct correlator *correlator,
-			  void (*visit)(void *context, const struct inference *inference),
-			  void *context)
-{
-	map_for_each(entry, correlator->tracks) {
-		if (entry->value->inference.call.label)
-			visit(context, &entry->value->inference);
-	}
-}
-
-void correlator_give_up(struct correlator *correlator, u64 before_ns)
-{
-	delivery_give_up(correlator->delivery, before_ns);
-	map_for_each(entry, correlator->tracks) {
-		struct track *track = entry->value;
-
-		if (kept_inference_bytes(&(struct kept_inference){ track->inference }) <=
-		    MAX_OPEN_BYTES)
-			continue;
-		delivery_forget(correlator->delivery, &track->inference);
-		inference_clear(&track->inference);
-		array_clear(track->inner_calls);
-		track->inference.call.flags |= CALL_HAS_GAPS;
-	}
 }
 
 int correlate_all(struct reader *reader, const struct sink *sink)

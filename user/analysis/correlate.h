@@ -8,6 +8,17 @@
 
 struct correlator;
 
+/*
+ * What becomes of an inference that has grown huge, once a second reader has found that it will be
+ * incomplete or unwound. A live stream can only hold it.
+ */
+enum endless {
+	ENDLESS_HELD,
+	ENDLESS_EMPTIED,
+	ENDLESS_STREAMED, /* it is handed on at once, and the rest of its layers and calls are loose
+			   */
+};
+
 /* Each is called once its span and commands have ended, with data that lasts for the call. Any may
  * be NULL. */
 struct sink {
@@ -30,7 +41,15 @@ struct sink {
 	/* Each inference is to have its own system events, or its own spans. */
 	bool wants_schedule;
 	bool wants_spans;
-	bool wants_states; /* of the system events, only those that give thread states */
+	bool wants_states;     /* of the system events, only those that give thread states */
+	bool wants_neighbours; /* also those of threads that run inferences of their own */
+	bool ignores_holders;  /* and the names of other threads */
+	enum endless endless;
+	/*
+	 * Asked as an inference begins, and again as it ends. From a no on it gets no layers,
+	 * calls, spans or events, but it is still handed on.
+	 */
+	bool (*wants)(void *context, const struct inference *inference, bool has_ended);
 };
 
 struct correlator *correlator_new(struct reader *reader, const struct sink *sink);

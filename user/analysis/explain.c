@@ -2,6 +2,7 @@
 #include "analysis/explain.h"
 
 #include "analysis/correlate.h"
+#include "analysis/select.h"
 #include "analysis/summary.h"
 #include "util/containers.h"
 
@@ -33,18 +34,32 @@ static bool enters_statistics(struct search *search, const struct inference *inf
 	return seen >= search->warmup;
 }
 
+static bool may_be_slowest(void *context, const struct inference *inference, bool has_ended)
+{
+	const struct kept_inference *kept = ((struct search *)context)->explanation->kept;
+
+	return !has_ended || !kept ||
+	       call_duration(&inference->call) > call_duration(&kept->inference.call);
+}
+
 static void consider(void *context, const struct inference *inference)
 {
 	struct search *search = context;
 	struct kept_inference **kept = &search->explanation->kept;
 
-	if (search->id ? inference->id != search->id : !enters_statistics(search, inference))
-		return;
-	if (*kept && call_duration(&inference->call) <= call_duration(&(*kept)->inference.call))
+	if ((!search->id && !enters_statistics(search, inference)) ||
+	    !may_be_slowest(search, inference, true))
 		return;
 	if (*kept)
 		kept_inference_free(*kept);
 	*kept = inference_keep(inference);
+}
+
+static bool may_compare(void *context, const struct inference *inference, bool has_ended)
+{
+	const struct kept_inference *kept = ((struct search *)context)->explanation->kept;
+
+	return !has_ended || inference->call.label->id == kept->inference.call.label->id;
 }
 
 static void compare_with(void *context, const struct inference *inference)
@@ -61,9 +76,14 @@ static void compare_with(void *context, const struct inference *inference)
 
 static int pass(struct search *search, void (*visit)(void *, const struct inference *))
 {
-	int err = correlate_all(search->reader,
-				&(struct sink){ visit, .context = search, .ignores_events = true,
-						.wants_schedule = true });
+	struct sink sink = { visit,
+			     .context = search,
+			     .ignores_events = true,
+			     .wants_schedule = true,
+			     .ignores_holders = visit == compare_with,
+			     .endless = ENDLESS_EMPTIED,
+			     .wants = visit == compare_with ? may_compare : may_be_slowest };
+	int err = correlate_all(search->reader, &sink);
 
 	hmfree(search->seen);
 	return err;
@@ -110,11 +130,15 @@ static int measure_baseline(struct search *search)
 int explain(struct explanation *explanation, struct reader *reader, u64 id, u64 warmup)
 {
 	struct search search = { explanation, reader, id, warmup };
+	struct selection selection = { id, .ignores_drivers = true };
 	const struct call *call;
+	s64 found;
 	int err;
 
 	*explanation = (struct explanation){};
-	err = pass(&search, consider);
+	found = id ? select_inferences(reader, &selection, consider, &search) :
+		     pass(&search, consider);
+	err = (int)MIN(found, 0);
 	call = explanation->kept ? &explanation->kept->inference.call : NULL;
 	if (err || !call || !breakdown_is_known(&explanation->kept->inference))
 		return err;

@@ -439,6 +439,7 @@ int summary_build_with(struct summary *summary, struct reader *reader,
 		return summary_load(summary, reader, options);
 	builder = summary_builder_new(summary, reader, options);
 	sink = summary_builder_sink(builder);
+	sink.endless = ENDLESS_EMPTIED;
 	err = correlate_all(reader, &sink);
 	summary_builder_finish(builder);
 	return err;

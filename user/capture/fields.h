@@ -112,6 +112,17 @@ static inline char *get_text(struct fields *fields)
 	return size && !text.bad ? text_valid((const char *)text.at, size - 1) : NULL;
 }
 
+/* All but its time. */
+static inline void get_system_event(struct fields *fields, struct system_event *event)
+{
+	event->kind = get_number(fields);
+	event->cpu = get_number(fields);
+	event->tid = get_number(fields);
+	event->other = get_number(fields);
+	for (int i = 0; i < SYSTEM_EVENT_VALUES; i++)
+		event->values[i] = get_number(fields);
+}
+
 /* Splits the next record off @records, which must not be empty. */
 static inline struct fields get_record(struct fields *records, enum record_type *type)
 {

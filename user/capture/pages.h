@@ -75,6 +75,7 @@ ssize_t pages_read(struct pages *pages, void *buffer, size_t size, off_t offset)
 u8 *pages_read_snapshot(struct pages *pages);
 /* These two take NULL. The first is where what is left of the stream starts. */
 off_t pages_first_offset(const struct pages *pages);
+off_t pages_end_offset(const struct pages *pages);
 /* True if the recorder has taken a page since the file was opened. */
 bool pages_were_overtaken(const struct pages *pages);
 

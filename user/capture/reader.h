@@ -73,6 +73,10 @@ void reader_free(struct reader *reader);
 void reader_rewind(struct reader *reader);
 /* Goes to a seek point before inference @id began, and before @time. */
 void reader_seek(struct reader *reader, u64 id, u64 time);
+/* These count bytes from the first chunk. The first goes to the last seek point before @bytes. */
+void reader_seek_bytes(struct reader *reader, u64 bytes);
+u64 reader_position(const struct reader *reader);
+u64 reader_size(const struct reader *reader);
 
 /* 1 with the next chunk, or 0 at the end. @after_gap: the one before it was not read. */
 int reader_next_chunk(struct reader *reader, bool *after_gap);

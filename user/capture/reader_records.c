@@ -161,19 +161,6 @@ static bool read_kernel_event(struct reader *reader, struct fields *fields, stru
 	return event->format;
 }
 
-static void read_system_event(struct fields *fields, struct record *record)
-{
-	struct system_event *event = &record->system;
-
-	event->time = record->time;
-	event->kind = get_number(fields);
-	event->cpu = get_number(fields);
-	event->tid = get_number(fields);
-	event->other = get_number(fields);
-	for (int i = 0; i < SYSTEM_EVENT_VALUES; i++)
-		event->values[i] = get_number(fields);
-}
-
 static void read_track(struct reader *reader, struct fields *fields, struct record *record)
 {
 	record->track = reader->track_count++;
@@ -304,7 +291,8 @@ static inline bool read_fields(struct reader *reader, struct fields *fields, str
 		read_device_times(reader, fields, record);
 		return true;
 	case RECORD_SYSTEM_EVENT:
-		read_system_event(fields, record);
+		record->system.time = record->time;
+		get_system_event(fields, &record->system);
 		return true;
 	case RECORD_KERNEL_EVENT:
 		return read_kernel_event(reader, fields, record);

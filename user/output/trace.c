@@ -452,10 +452,15 @@ s64 trace_export(struct reader *reader, const struct selection *selection,
 {
 	struct exporter exporter = { reader, format, stream, trace_ids_new(reader, format, stream),
 				     .first_ns = UINT64_MAX };
-	struct sink sink = { put_inference,    put_driver,
-			     put_loose_layer,  &exporter,
-			     put_loose_call,   put_kernel_event,
-			     .span = put_span, .system_event = put_system_event };
+	struct sink sink = { put_inference,
+			     put_driver,
+			     put_loose_layer,
+			     &exporter,
+			     put_loose_call,
+			     put_kernel_event,
+			     .span = put_span,
+			     .system_event = put_system_event,
+			     .endless = ENDLESS_STREAMED };
 	s64 result;
 
 	exporter.sched = trace_sched_new(reader, exporter.ids, format, stream);
