@@ -237,7 +237,7 @@ def bench_search() -> None:
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     print("| Work | inftrace | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
-    parts = sys.argv[2:] or ["armnn", "onnxruntime", "opencl", "search", "analysis", "scheduler", "flight", "diff"]
+    parts = sys.argv[2:] or ["armnn", "onnxruntime", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "flight", "diff"]
     if "armnn" in parts:
         bench_armnn()
     if "onnxruntime" in parts:
@@ -245,6 +245,9 @@ with tempfile.TemporaryDirectory() as folder:
         bench_onnxruntime("to an inference of MiniLM", "MiniLM.onnx", 1, 0.5)
     if "opencl" in parts:
         bench_opencl()
+    for part in "whole", "sustained":
+        if part in parts:
+            subprocess.run([f"{HERE}/recording.py", BUILD, part], check=True)
     if "search" in parts:
         bench_search()
     if "analysis" in parts:
