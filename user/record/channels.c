@@ -17,6 +17,7 @@ struct channel {
 	u64 adopted_ns;
 	u64 refreshed_ns;
 	volatile struct channel_header *header;
+	const volatile u64 *ring;
 	u64 head;
 	u64 tail;
 	u64 lost;
@@ -115,6 +116,7 @@ bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *ma
 	new.header = map_channel(channels, mapping->path);
 	if (new.header == MAP_FAILED)
 		return false;
+	new.ring = (void *)((volatile char *)new.header + CHANNEL_HEADER_BYTES);
 	new.adopted_ns = new.refreshed_ns = now_ns();
 	new.head = new.tail = new.header->tail;
 	new.has_layers = new.header->kind == CHANNEL_LAYERS;
@@ -206,8 +208,7 @@ static bool is_sound(struct message *message, u64 latest_ns)
 static bool copy_message(const struct channels *channels, const struct channel *channel,
 			 struct message *message)
 {
-	const volatile u64 *ring =
-		(void *)((volatile char *)channel->header + CHANNEL_HEADER_BYTES);
+	const volatile u64 *ring = channel->ring;
 	u64 mask = ring_words(channels) - 1, word = ring[channel->tail & mask];
 
 	memcpy(message, &word, sizeof(word));

@@ -353,6 +353,18 @@ static struct layer_names read_layer(struct names *names, struct name_space *spa
 	return layer;
 }
 
+/* Layers mostly come in the order in which they first did. */
+static const struct recalled *recall(struct name_space *space, const struct recalled *wanted)
+{
+	ptrdiff_t at = space->last_recalled + 1;
+
+	if (at >= hmlen(space->recalled) || space->recalled[at].key.object != wanted->key.object ||
+	    space->recalled[at].key.function != wanted->key.function)
+		at = hmgeti(space->recalled, wanted->key);
+	space->last_recalled = at;
+	return at < 0 ? NULL : &space->recalled[at];
+}
+
 struct layer_names names_of_layer(struct names *names, struct name_space *space,
 				  const struct function *function, const struct hit *hit)
 {
@@ -362,7 +374,7 @@ struct layer_names names_of_layer(struct names *names, struct name_space *space,
 	if (!function->can_be_bypassed || !function->rule->program)
 		return read_layer(names, space, function, hit);
 	if (hit->site == BYPASSED_SITE) {
-		old = hmgetp_null(space->recalled, new.key);
+		old = recall(space, &new);
 		return old && names_trust(names, old->time) ?
 			       old->layer :
 			       read_layer(names, space, function, hit);

@@ -51,6 +51,7 @@ struct name_space {
 	struct areas areas;
 	struct made *layers, *births;
 	struct recalled *recalled;
+	ptrdiff_t last_recalled;
 	struct {
 		u64 key;
 		u32 value;

@@ -206,12 +206,12 @@ static void find_inference(struct stack *stack, const struct rule *rule, const s
 	}
 }
 
-static void enter_layer(struct stack *stack, struct frame *frame, const struct hit *hit)
+static void enter_layer(struct stack *stack, const struct function *function, const struct hit *hit,
+			struct layer_run *run)
 {
 	struct stack_context *context = stack->context;
-	const struct rule *rule = frame->function->rule;
-	struct layer_names layer =
-		names_of_layer(context->names, &context->space, frame->function, hit);
+	const struct rule *rule = function->rule;
+	struct layer_names layer = names_of_layer(context->names, &context->space, function, hit);
 	struct stack *leader;
 
 	find_inference(stack, rule, hit, layer.caller);
@@ -222,8 +222,8 @@ static void enter_layer(struct stack *stack, struct frame *frame, const struct h
 		begin_inference(stack, hit->time);
 		stack->in_headless_inference = true;
 	}
-	frame->run = (struct layer_run){ layer.label, hit->time, .owner = stack_owner(stack),
-					 layer.shapes };
+	*run = (struct layer_run){ layer.label, hit->time, .owner = stack_owner(stack),
+				   layer.shapes };
 	leader = workers_leader(stack);
 	if (!leader || leader->model.is_settled || !layer.mark)
 		return;
@@ -315,28 +315,36 @@ static void follow_running(struct stack *stack, const struct function *function,
 		end_running(stack, hit->time, LAYER_END_UNKNOWN);
 }
 
-void stack_enter(struct stack *stack, const struct function *function, const struct hit *hit)
+static struct hit_counts *copy_counts(const struct stack_context *context)
+{
+	return context->counts ? counters_copy(context->counters, context->counts) : NULL;
+}
+
+/* Most hits are these, so they build no frame. */
+static void start_running(struct stack *stack, const struct function *function,
+			  const struct hit *hit)
+{
+	struct running *running = &stack->running;
+
+	enter_layer(stack, function, hit, &running->run);
+	running->function = function;
+	running->frame = hit->frame;
+	running->counts = running->run.label ? copy_counts(stack->context) : NULL;
+}
+
+static __attribute__((noinline)) void push(struct stack *stack, const struct function *function,
+					   const struct hit *hit, u32 facts)
 {
 	const struct rule *rule = function->rule;
-	struct frame frame = {
-		function, rule->role, hit->frame, hit->return_address, { .start_ns = hit->time }
-	};
-	struct stack_context *context = stack->context;
+	struct frame frame = { function,
+			       rule->role,
+			       hit->frame,
+			       hit->return_address,
+			       { .start_ns = hit->time },
+			       .facts = facts };
 
-	if (rule_makes_object(rule))
-		frame.facts = names_keep_facts(context->names, &context->space, function, hit);
-	if (rule_makes_object(rule) && !rule_needs_exits(rule)) {
-		names_add_object(context->names, &context->space, rule, hit, hit->time,
-				 frame.facts);
-		return;
-	}
-	if (!make_room(stack, function, hit))
-		return;
-	if (rule->role == ROLE_INFERENCE || rule->role == ROLE_DRIVER)
-		end_headless(stack, stack->last_ns, CALL_END_UNSEEN);
-	follow_running(stack, function, hit);
 	if (rule->role == ROLE_LAYER)
-		enter_layer(stack, &frame, hit);
+		enter_layer(stack, function, hit, &frame.run);
 	else if (rule->role == ROLE_INFERENCE)
 		enter_inference(stack, &frame, hit);
 	else if (rule->role == ROLE_GRAPH)
@@ -344,21 +352,39 @@ void stack_enter(struct stack *stack, const struct function *function, const str
 	else if (rule->role == ROLE_DRIVER)
 		enter_driver(stack, &frame);
 	else if (rule->role == ROLE_SPAN)
-		frame.run.label = names_of_function(context->names, function);
+		frame.run.label = names_of_function(stack->context->names, function);
 	else if (rule->role == ROLE_ENDING)
 		enter_ending(stack, &frame);
 
-	if (frame.run.label && (rule->role == ROLE_LAYER || frame.role == ROLE_INFERENCE) &&
-	    context->counts)
-		frame.counts = counters_copy(context->counters, context->counts);
-	stack->last_ns = hit->time;
-	if (function->ends_at_next) {
-		stack->running = (struct running){ function, frame.run, hit->frame, frame.counts };
-		return;
-	}
+	if (frame.run.label && (rule->role == ROLE_LAYER || frame.role == ROLE_INFERENCE))
+		frame.counts = copy_counts(stack->context);
 	frame.outer = stack->running;
 	stack->running.function = NULL;
 	arrput(stack->frames, frame);
+}
+
+void stack_enter(struct stack *stack, const struct function *function, const struct hit *hit)
+{
+	const struct rule *rule = function->rule;
+	struct stack_context *context = stack->context;
+	u32 facts = 0;
+
+	if (rule_makes_object(rule))
+		facts = names_keep_facts(context->names, &context->space, function, hit);
+	if (rule_makes_object(rule) && !rule_needs_exits(rule)) {
+		names_add_object(context->names, &context->space, rule, hit, hit->time, facts);
+		return;
+	}
+	if (!make_room(stack, function, hit))
+		return;
+	if (rule->role == ROLE_INFERENCE || rule->role == ROLE_DRIVER)
+		end_headless(stack, stack->last_ns, CALL_END_UNSEEN);
+	follow_running(stack, function, hit);
+	if (function->ends_at_next)
+		start_running(stack, function, hit);
+	else
+		push(stack, function, hit, facts);
+	stack->last_ns = hit->time;
 }
 
 static bool is_open(const struct stack *stack, const struct hit *hit)
