@@ -3,6 +3,8 @@
 
 #include "util/containers.h"
 
+#define MAX_OPEN_FUNCTIONS 1024
+
 struct interval {
 	u64 start;
 	u64 end;
@@ -39,6 +41,20 @@ static void assign_layers(struct inference *inference)
 	arrfree(open);
 }
 
+/* Most drivers wait for a job inside an ioctl or a poll. */
+static bool ends_during_node_call(const struct inference *inference, const struct device_call *job)
+{
+	u64 done = job->times.stamps[STAMP_END];
+
+	for (const struct device_call *call = job;
+	     call < inference->calls + arrlen(inference->calls) && call->host.start_ns <= done;
+	     call++) {
+		if (call_is_on_node(call) && call->host.end_ns >= done)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Not every way to wait has a tracepoint. Where no wait was seen, a job counts as waited for if it
  * was done before its layer ended or another began.
@@ -54,7 +70,8 @@ static u64 end_of_wait_for(const struct inference *inference, const struct devic
 			break;
 		}
 	}
-	return done && done <= limit ? done : job->host.end_ns;
+	return done && done <= limit && !ends_during_node_call(inference, job) ? done :
+										 job->host.end_ns;
 }
 
 /* A call that is made within another, by a callback or by the kernel, adds no time. */
@@ -65,7 +82,8 @@ static void add_host_time(struct inference *inference, const struct device_call 
 	u64 ns = MAX(end_ns, *covered_until) - MAX(call->host.start_ns, *covered_until);
 
 	*covered_until = MAX(*covered_until, end_ns);
-	use->figures[call_waits(call) || call_is_job(call) ? USE_WAIT : USE_CALLS] += ns;
+	use->figures[call_waits(call) || label_kind(call->label) >= DEVICE_JOB ? USE_WAIT :
+										 USE_CALLS] += ns;
 	if (label_kind(call->label) == DEVICE_BUILD)
 		use->figures[USE_BUILD] += ns;
 	if (call->layer >= 0 && layer_is_timed(&inference->layers[call->layer]))
@@ -108,7 +126,7 @@ void device_measure(struct inference *inference)
 {
 	u64 covered_until = inference->call.start_ns;
 	struct interval *runs = NULL;
-	bool saw_wait = false, saw_command = false;
+	bool saw_wait = false, saw_command = false, saw_job = false;
 
 	inference->device = (struct device_use){};
 	for (size_t i = 1; i < arrlenu(inference->calls); i++) {
@@ -119,6 +137,7 @@ void device_measure(struct inference *inference)
 	array_for_each(call, inference->calls) {
 		saw_wait |= call_waits(call);
 		saw_command |= call_is_command(call);
+		saw_job |= call_is_job(call);
 		inference->device.has_opencl |= label_kind(call->label) < DEVICE_JOB;
 	}
 	array_for_each(call, inference->calls) {
@@ -136,6 +155,52 @@ void device_measure(struct inference *inference)
 	}
 	measure_busy(inference, runs);
 	arrfree(runs);
+	/* A wait alone does not tell when the device worked. */
+	if (!inference->device.has_opencl && !saw_job)
+		inference->device.unknown |= 1 << USE_BUSY | 1 << USE_IDLE;
 	if (!breakdown_is_known(inference))
 		inference->device.unknown = ~0U;
+}
+
+void device_nest_spans(struct inference *inference)
+{
+	struct layer **open = NULL;
+
+	array_for_each(span, inference->spans) {
+		if (!(span->label->traits & LABEL_IN_KERNEL))
+			continue;
+		span->depth = 0;
+		for (ptrdiff_t i = arrlen(open) - 1; i >= 0; i--) {
+			if (open[i]->end_ns <= span->start_ns)
+				arrdelswap(open, i);
+			else
+				span->depth += open[i]->tid == span->tid;
+		}
+		/* Only a damaged capture has more. */
+		if (arrlen(open) < MAX_OPEN_FUNCTIONS)
+			arrput(open, span);
+	}
+	arrfree(open);
+}
+
+const struct device_call *device_call_around(const struct inference *inference,
+					     const struct layer *span)
+{
+	size_t low = 0, high = arrlenu(inference->calls);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (inference->calls[middle].host.start_ns > span->start_ns)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	while (low--) {
+		const struct device_call *call = &inference->calls[low];
+
+		if (call_is_on_node(call) && call->track.tid == span->tid)
+			return call->host.end_ns >= span->end_ns ? call : NULL;
+	}
+	return NULL;
 }

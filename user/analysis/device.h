@@ -7,4 +7,20 @@
 /* Gives each of an ended inference's calls its layer, and adds them up. */
 void device_measure(struct inference *inference);
 
+/* Gives the kernel's functions among the sorted spans their depths, on each thread. */
+void device_nest_spans(struct inference *inference);
+/* The call on a node within which a span ran, or NULL. */
+const struct device_call *device_call_around(const struct inference *inference,
+					     const struct layer *span);
+
+static inline bool call_is_on_node(const struct device_call *call)
+{
+	return label_kind(call->label) >= DEVICE_IOCTL;
+}
+
+static inline bool call_has_ended(const struct device_call *call)
+{
+	return !call_is_on_node(call) || call->host.size_count > NODE_RESULT;
+}
+
 #endif

@@ -14,9 +14,13 @@ enum device_kind {
 	DEVICE_FLUSH = 8,
 	DEVICE_WAIT = 9,
 	DEVICE_BUILD = 10,
-	/* These two are the kernel's. */
+	/* These are the kernel's. */
 	DEVICE_JOB = 11,
 	DEVICE_FENCE_WAIT = 12,
+	/* And these are system calls on a device's node. */
+	DEVICE_IOCTL = 13,
+	DEVICE_POLL = 14,
+	DEVICE_SELECT = 15,
 	NR_DEVICE_KINDS,
 };
 
@@ -30,6 +34,12 @@ enum device_call_flags {
  */
 #define DEVICE_MAX_SIZES 6
 
+/* The sizes of a call on a node. It has a result once it has ended: if it failed, the errno. */
+enum {
+	NODE_REQUEST,
+	NODE_RESULT,
+};
+
 enum stamp {
 	STAMP_QUEUED,
 	STAMP_SUBMIT,
@@ -40,9 +50,10 @@ enum stamp {
 
 static inline const char *device_kind_name(enum device_kind kind)
 {
-	return (const char *[NR_DEVICE_KINDS]){ "",	 "kernel", "write",	"read",	 "copy",
-						"fill",	 "map",	   "unmap",	"flush", "wait",
-						"build", "job",	   "fence-wait" }[kind];
+	return (const char *[NR_DEVICE_KINDS]){ "",	      "kernel", "write", "read",
+						"copy",	      "fill",	"map",	 "unmap",
+						"flush",      "wait",	"build", "job",
+						"fence-wait", "ioctl",	"poll",	 "select" }[kind];
 }
 
 #endif

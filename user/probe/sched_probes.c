@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "probe/sched_probes.h"
 
-#include <bpf/bpf.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "probe/layout.h"
+#include "probe/links.h"
 #include "probe/ring_position.h"
 #include "probes.skel.h"
 #include "util/containers.h"
@@ -20,10 +18,6 @@ struct sched_probes {
 	sched_handler *handle;
 	void *context;
 };
-
-/* x86 handles these outside irq_handler_entry. Other architectures have no such tracepoints. */
-static const char *const vectors[] = { "local_timer", "call_function", "call_function_single",
-				       "irq_work", "x86_platform_ipi" };
 
 void sched_probes_prepare(struct probes_bpf *bpf, u32 ring_bytes)
 {
@@ -51,44 +45,20 @@ void sched_probes_prepare(struct probes_bpf *bpf, u32 ring_bytes)
 		bpf_map__set_max_entries(bpf->maps.watched_threads, 1);
 }
 
-static bool keep_link(struct sched_probes *probes, int link)
-{
-	if (link >= 0)
-		arrput(probes->links, link);
-	return link >= 0;
-}
-
-static bool attach_to(struct sched_probes *probes, const struct bpf_program *program,
-		      const char *tracepoint)
-{
-	return keep_link(probes, bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
-}
-
-/* To the tracepoint that it is named after. */
 static bool attach(struct sched_probes *probes, const struct bpf_program *program)
 {
-	return attach_to(probes, program, bpf_program__name(program));
-}
-
-/* The exit first, so that no interrupt seems to go on for ever. */
-static bool attach_pair(struct sched_probes *probes, const char *prefix, bool is_soft)
-{
-	typeof(probes->bpf->progs) *programs = &probes->bpf->progs;
-	char entry[64], exit[64];
-
-	snprintf(entry, sizeof(entry), "%s_entry", prefix);
-	snprintf(exit, sizeof(exit), "%s_exit", prefix);
-	return attach_to(probes, is_soft ? programs->soft_irq_exit : programs->hard_irq_exit,
-			 exit) &&
-	       attach_to(probes, is_soft ? programs->soft_irq_entry : programs->hard_irq_entry,
-			 entry);
+	return link_namesake(&probes->links, program);
 }
 
 static bool attach_interrupts(struct sched_probes *probes)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(vectors); i++)
-		attach_pair(probes, vectors[i], false);
-	return attach_pair(probes, "irq_handler", false) && attach_pair(probes, "softirq", true);
+	typeof(probes->bpf->progs) *programs = &probes->bpf->progs;
+
+	return link_interrupts(
+		&probes->links,
+		&(struct interrupt_programs){ programs->hard_irq_entry, programs->hard_irq_entry,
+					      programs->hard_irq_entry, programs->hard_irq_exit,
+					      programs->soft_irq_entry, programs->soft_irq_exit });
 }
 
 static bool attach_software(struct sched_probes *probes, const struct bpf_program *program,
@@ -97,17 +67,8 @@ static bool attach_software(struct sched_probes *probes, const struct bpf_progra
 	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), config,
 					.sample_period = 1 };
 
-	for (u32 cpu = 0; cpu < probes->bpf->rodata->watched_cpu_count; cpu++) {
-		int link, event = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1,
-					       PERF_FLAG_FD_CLOEXEC);
-
-		if (event < 0 && errno == ENODEV)
-			continue;
-		if (event < 0)
-			return false;
-		link = bpf_link_create(bpf_program__fd(program), event, BPF_PERF_EVENT, NULL);
-		close(event);
-		if (!keep_link(probes, link))
+	for (int cpu = 0; cpu < (int)probes->bpf->rodata->watched_cpu_count; cpu++) {
+		if (!link_perf_event(&probes->links, program, &attr, cpu, 0) && errno != ENODEV)
 			return false;
 	}
 	return true;
@@ -161,9 +122,7 @@ void sched_probes_free(struct sched_probes *probes)
 {
 	if (!probes)
 		return;
-	array_for_each(link, probes->links)
-		close(*link);
-	arrfree(probes->links);
+	links_close(probes->links);
 	ring_positions_unmap(probes->positions);
 	ring_buffer__free(probes->ring);
 	free(probes);
@@ -197,13 +156,9 @@ void sched_probes_set_clock(struct sched_probes *probes, u32 cpu, u32 khz)
 
 void sched_probes_drain(struct sched_probes *probes, sched_handler *handle, void *context)
 {
-	unsigned long begun = ring_produced(probes->positions);
-
 	probes->handle = handle;
 	probes->context = context;
-	/* An event that another CPU is still writing holds back those after it. */
-	while (!ring_has_consumed(probes->positions, begun))
-		ring_buffer__consume(probes->ring);
+	ring_drain(probes->ring, probes->positions);
 }
 
 u64 sched_probes_lost(const struct sched_probes *probes)

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Makes system calls on a terminal's master, which stands in for an accelerator's node. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/select.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "workload.h"
+
+#define NO_SUCH_REQUEST 0xc0104e01
+/* Past the table of descriptors that a process starts with. */
+#define HIGH_FD 700
+#define WAIT_MS 10
+
+static int node, quiet_pipe[2];
+
+TRACED void own_layer(void (*work)(int), int value)
+{
+	work(value);
+	__asm__ volatile("");
+}
+
+TRACED void own_infer(void (*work)(int), int value)
+{
+	own_layer(work, value);
+	__asm__ volatile("");
+}
+
+static void ask(int fd)
+{
+	int bytes;
+
+	ioctl(fd, FIONREAD, &bytes);
+}
+
+/* The node is neither the first descriptor nor the last. */
+static void wait_ms(int milliseconds)
+{
+	struct pollfd fds[] = { { quiet_pipe[0], POLLIN }, { -1 }, { node, POLLPRI }, { -1 } };
+
+	poll(fds, 4, milliseconds);
+}
+
+static void on_signal(int number)
+{
+}
+
+static void each_kind(int unused)
+{
+	struct timespec pause = { .tv_nsec = WAIT_MS * 1000000L };
+	long long start = clock_ns();
+	fd_set set;
+
+	ask(node);
+	ioctl(node, NO_SUCH_REQUEST, NULL);
+	wait_ms(WAIT_MS);
+	ppoll(&(struct pollfd){ node, POLLOUT }, 1, &pause, NULL);
+	FD_ZERO(&set);
+	FD_SET(quiet_pipe[0], &set);
+	FD_SET(HIGH_FD, &set);
+	pselect(HIGH_FD + 1, &set, NULL, NULL, &pause, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 10000 }, { 0, 10000 } }, NULL);
+	wait_ms(-1);
+	setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
+	printf("%lld\n", clock_ns() - start);
+	usleep(WAIT_MS * 1000);
+}
+
+static void kinds(int count)
+{
+	signal(SIGALRM, on_signal);
+	dup2(node, HIGH_FD);
+	own_infer(each_kind, 0);
+}
+
+/* One ioctl in each inference: on the node in the 1st, 2nd, 4th and 5th. */
+static void reuse(int count)
+{
+	int copy = dup(node);
+
+	own_infer(ask, node);
+	own_infer(ask, copy);
+	dup2(quiet_pipe[0], node);
+	own_infer(ask, node);
+	own_infer(ask, dup2(copy, quiet_pipe[1]));
+	if (!fork()) {
+		own_infer(ask, copy);
+		_exit(0);
+	}
+	wait(NULL);
+	close(copy);
+	own_infer(ask, copy);
+	own_infer(ask, open("/dev/null", O_RDONLY));
+}
+
+static void stall(int count)
+{
+	for (int i = 0; i < count; i++)
+		own_infer(wait_ms, i == count / 2 ? 400 : 1);
+}
+
+static void wait_for_timer(int milliseconds)
+{
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+
+	timerfd_settime(timer, 0,
+			&(struct itimerspec){ .it_value.tv_nsec = milliseconds * 1000000L }, NULL);
+	poll(&(struct pollfd){ timer, POLLIN }, 1, -1);
+	close(timer);
+}
+
+static void anonymous(int count)
+{
+	own_infer(wait_for_timer, 10 * WAIT_MS);
+}
+
+static void ask_often(int count)
+{
+	while (count--)
+		ask(node);
+}
+
+static void burst(int count)
+{
+	own_infer(ask_often, 1);
+	meet("ready", "go");
+	own_infer(ask_often, count);
+	meet("done", "resumed");
+	own_infer(ask_often, 1);
+}
+
+static void hang(int count)
+{
+	touch("ready");
+	own_infer(wait_ms, 60000);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		{ "kinds", kinds },	{ "reuse", reuse },
+		{ "stall", stall },	{ "anonymous", anonymous },
+		{ "burst", burst },	{ "hang", hang },
+		{ "loose", ask_often }, {},
+	};
+
+	node = open("/dev/ptmx", O_RDWR | O_NOCTTY);
+	if (node < 0 || pipe(quiet_pipe)) {
+		perror("/dev/ptmx");
+		return 1;
+	}
+	return run_scenario(scenarios, argc, argv);
+}
