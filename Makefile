@@ -24,7 +24,7 @@ LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf
 STATIC_SOURCE := user/util/static_libc.c
 SOURCES := $(filter-out user/agent/% user/doctor/opencl_probe.c $(FOREIGN) $(STATIC_SOURCE),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/perfetto.pb-c.o
-GENERATED := $(addprefix $(BUILD)/generated/,probes.skel.h descriptions.inc perfetto.pb-c.h)
+GENERATED := $(addprefix $(BUILD)/generated/,probes.skel.h calls.skel.h descriptions.inc perfetto.pb-c.h)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS) -MD -MP
 COMPILE_PRELOAD = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -shared -fPIC -fvisibility=hidden -s \
 	$(if $(filter aarch64%,$(MACHINE)),-mbranch-protection=standard)
@@ -58,11 +58,11 @@ $(BUILD)/opencl_probe.so: user/doctor/opencl_probe.c
 	@mkdir -p $(@D)
 	$(COMPILE_PRELOAD) -nostdlib -o $@ $< -Wl,--no-as-needed -l:libdl.so.2
 
-$(BUILD)/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h) user/capture/system_kind.h
+$(BUILD)/probes.bpf.o $(BUILD)/calls.bpf.o: $(BUILD)/%.o: bpf/%.c $(wildcard bpf/*.h user/capture/*_kind.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(WARNINGS) -O2 -g -c -o $@ $<
 
-$(BUILD)/generated/probes.skel.h: $(BUILD)/probes.bpf.o
+$(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	@mkdir -p $(@D)
 	echo '/* NOLINTBEGIN */' > $@ && $(BPFTOOL) gen skeleton $< >> $@ && echo '/* NOLINTEND */' >> $@
 

@@ -12,6 +12,7 @@
 #include "machine.h"
 
 #include "counters.bpf.h"
+#include "ids.bpf.h"
 #include "kept.bpf.h"
 
 #define LOSS_BUCKETS 4096
@@ -22,11 +23,7 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-const volatile __u32 recorder_pid;
 const volatile __u64 wakeup_bytes;
-/* The recorder's pid namespace, or 0 for the initial one. */
-const volatile __u64 namespace_dev;
-const volatile __u64 namespace_ino;
 
 __u32 enabled;
 __u32 recorder_asleep;
@@ -73,21 +70,6 @@ static __always_inline __u64 follow_with(const __u64 *regs, const struct read_pa
 static __always_inline __u64 follow(const __u64 *regs, const struct read_path *path)
 {
 	return follow_with(regs, path, 0);
-}
-
-static __always_inline struct bpf_pidns_info current_ids(void)
-{
-	struct bpf_pidns_info ids = {};
-	__u64 both;
-
-	if (namespace_ino) {
-		bpf_get_ns_current_pid_tgid(namespace_dev, namespace_ino, &ids, sizeof(ids));
-		return ids;
-	}
-	both = bpf_get_current_pid_tgid();
-	ids.pid = both;
-	ids.tgid = both >> 32;
-	return ids;
 }
 
 #include "sched.bpf.h"

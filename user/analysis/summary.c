@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/summary.h"
 
+#include "analysis/device.h"
 #include "analysis/summary_store.h"
 #include "util/containers.h"
 
@@ -162,10 +163,10 @@ static void count_call(struct summary_builder *builder, struct model_row *model,
 		return;
 	}
 
-	if (host->flags & DEVICE_CALL_FAILED) {
-		row->failed++;
+	row->failed += !!(host->flags & DEVICE_CALL_FAILED);
+	/* An ioctl that times out is often the longest. */
+	if (host->flags & DEVICE_CALL_FAILED && !call_is_on_node(call))
 		return;
-	}
 	row->count++;
 	stats_add(&row->stats, host->end_ns - host->start_ns);
 	if (!call_is_command(call))

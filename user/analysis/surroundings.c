@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/surroundings.h"
 
+#include "analysis/device.h"
 #include "util/containers.h"
 
 /* An inference that never ends, or a thread that runs none, must not fill the memory. */
@@ -123,4 +124,5 @@ void surroundings_end(struct surroundings *surroundings, struct inference *infer
 	thread->since_ns = inference->call.end_ns;
 	array_clear(thread->spans);
 	array_sort(inference->spans, compare_layer_times);
+	device_nest_spans(inference);
 }

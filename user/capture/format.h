@@ -120,6 +120,8 @@ enum label_traits {
 	LABEL_INNER_CALL = 1 << 1,
 	/* Nor are these, which are calls of a function that the user wants timed. */
 	LABEL_USER_SPAN = 1 << 2,
+	/* Such a function is the kernel's, and the label's type is its module. */
+	LABEL_IN_KERNEL = 1 << 3,
 };
 
 #define PHASE_PROMPT "prompt"

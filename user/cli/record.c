@@ -13,6 +13,8 @@ enum {
 	KEY_NO_SCHED,
 	KEY_KEEP_SLOWER_THAN,
 	KEY_MAX_SIZE,
+	KEY_DEVICE,
+	KEY_KERNEL,
 };
 
 static const struct argp_option option_list[] = {
@@ -29,6 +31,10 @@ static const struct argp_option option_list[] = {
 	  "Leave out thread states, page faults and interrupts" },
 	{ "tracepoint", 't', "SYSTEM:EVENT", 0,
 	  "A kernel tracepoint, with its fields; globs are allowed" },
+	{ "device", KEY_DEVICE, "PATH", 0,
+	  "Time each ioctl and poll on this node, as on those of known accelerators" },
+	{ "kernel", KEY_KERNEL, "[MODULE:]GLOB", 0,
+	  "Time these functions of the kernel, in the traced threads" },
 	{},
 };
 
@@ -86,6 +92,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->max_bytes = parse_size(state, "--max-size", arg);
 		if (options->max_bytes < MIN_BOUNDED_BYTES)
 			argp_error(state, "--max-size is at least 1M");
+		break;
+	case KEY_DEVICE:
+		arrput(options->sources.devices, arg);
+		break;
+	case KEY_KERNEL:
+		arrput(options->sources.kernel_functions, arg);
 		break;
 	case KEY_NO_SCHED:
 		options->sources.no_sched = true;

@@ -133,5 +133,7 @@ void session_options_release(struct session_options *options)
 	arrfree(options->pids);
 	arrfree(options->sources.counters);
 	arrfree(options->sources.tracepoints);
+	arrfree(options->sources.devices);
+	arrfree(options->sources.kernel_functions);
 	arrfree(options->assignments);
 }

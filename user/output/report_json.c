@@ -2,6 +2,7 @@
 #include "output/caveats.h"
 #include "output/details.h"
 #include "output/json.h"
+#include "output/kernel_calls.h"
 #include "output/report.h"
 #include "output/report_counters.h"
 #include "output/work_sizes.h"
@@ -78,6 +79,8 @@ static void put_device_rows(struct json *json, const struct summary *summary,
 			json_number(json, "failed", row->failed);
 		else
 			json_number(json, "untimed", row->count - row->stats.count);
+		if (label_kind(row->label) >= DEVICE_IOCTL)
+			json_text(json, "device", row->label->name);
 		if (table == TABLE_KERNELS)
 			work_sizes_json(json, row->sizes_vary ? NULL : &row->first);
 		if (table == TABLE_TRANSFERS) {
@@ -213,6 +216,7 @@ static void put_span(struct json *json, const struct summary *summary, const str
 {
 	json_begin_object(json, NULL);
 	json_text(json, "name", span->label->name);
+	kernel_function_json(json, span->label);
 	put_stats(json, summary, &span->stats);
 	json_number(json, "untimed", span->untimed);
 	json_end_object(json);

@@ -150,7 +150,11 @@ void report_text_spans(const struct summary *summary, FILE *out)
 	array_for_each(span, summary->spans) {
 		stats_cells(&table, summary, &span->stats, span->stats.count);
 		count_cell(&table, span->untimed, "with no end seen");
-		table_cell(&table, "%s", span->label->name ?: "?");
+		if (span->label->traits & LABEL_IN_KERNEL)
+			table_cell(&table, "%s [%s]", span->label->name ?: "?",
+				   span->label->type ?: "kernel");
+		else
+			table_cell(&table, "%s", span->label->name ?: "?");
 	}
 	table_print_under(&table, "Spans", out);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/details.h"
+#include "output/kernel_calls.h"
 #include "output/schedule_json.h"
 #include "output/timeline.h"
 #include "output/work_sizes.h"
@@ -45,11 +46,14 @@ static void put_use(struct json *json, const struct inference *inference, const 
 static void put_host_call(struct json *json, const struct device_call *call, const char *start_key,
 			  const char *duration_key)
 {
-	json_text(json, "function", call->label->type);
+	json_text(json, "function",
+		  call_is_on_node(call) ? device_kind_name(label_kind(call->label)) :
+					  call->label->type);
 	json_measured(json, "layer", call->layer >= 0, call->layer);
 	json_text(json, "queue", call->queue ? call->queue->name : NULL);
 	json_number(json, start_key, call->host.start_ns);
-	json_number(json, duration_key, call->host.end_ns - call->host.start_ns);
+	json_measured(json, duration_key, call_has_ended(call),
+		      call->host.end_ns - call->host.start_ns);
 }
 
 static void put_commands(struct json *json, const struct inference *inference, bool kernels)
@@ -161,6 +165,8 @@ static void put_device(struct json *json, const struct inference *inference)
 		json_begin_object(json, NULL);
 		put_host_call(json, call, "start_ns", "duration_ns");
 		json_bool(json, "failed", call->host.flags & DEVICE_CALL_FAILED);
+		if (call_is_on_node(call))
+			node_call_json(json, call);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -179,6 +185,7 @@ static void put_spans(struct json *json, const struct inference *inference)
 			      span->end_ns - span->start_ns);
 		json_text(json, "end", layer_end_name(span->end));
 		json_bool(json, "inside", span->start_ns >= inference->call.start_ns);
+		kernel_span_json(json, inference, span);
 		json_end_object(json);
 	}
 	json_end_array(json);

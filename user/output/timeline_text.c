@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <sys/ioctl.h>
 
+#include "output/kernel_calls.h"
 #include "output/report.h"
 #include "output/schedule_text.h"
 #include "output/table.h"
@@ -86,6 +87,21 @@ static void span_row(struct chart *chart, u64 start_ns, u64 end_ns, const char *
 	table_end_row(&chart->table);
 }
 
+static void node_row(struct chart *chart, const struct device_call *call)
+{
+	char *result = node_call_result(call);
+
+	table_cell(&chart->table, "%s", "");
+	start_cell(chart, call->host.start_ns);
+	duration_cells(chart, call_has_ended(call), call->host.end_ns - call->host.start_ns);
+	bar_cell(chart, call->host.start_ns, call->host.end_ns,
+		 call_has_ended(call) ? ON_HOST : UNTIMED);
+	table_cell(&chart->table, "device");
+	table_cell(&chart->table, "  %s: %s", call->label->type ?: "?", result);
+	table_end_row(&chart->table);
+	free(result);
+}
+
 /* A command is drawn where the device ran it, or else where it was enqueued. */
 static void call_rows(struct chart *chart, const struct device_call *call)
 {
@@ -93,7 +109,9 @@ static void call_rows(struct chart *chart, const struct device_call *call)
 	const struct host_call *host = &call->host;
 	const u64 *stamps = call->times.stamps;
 
-	if (call_is_job(call) && call_is_timed(call))
+	if (call_is_on_node(call))
+		node_row(chart, call);
+	else if (call_is_job(call) && call_is_timed(call))
 		span_row(chart, host->start_ns, stamps[STAMP_START], QUEUED, "queued",
 			 call->label->name);
 	else if (!call_is_job(call) && (!call_is_command(call) || call_waits(call)))
@@ -142,8 +160,10 @@ static void event_row(struct chart *chart, const struct kernel_event *event)
 }
 
 /* One from before the inference has no bar, and starts at a negative time. */
-static void user_span_row(struct chart *chart, const struct layer *span)
+static void user_span_row(struct chart *chart, const struct inference *inference,
+			  const struct layer *span)
 {
+	bool in_kernel = span->label->traits & LABEL_IN_KERNEL;
 	bool is_inside = span->start_ns >= chart->inference->start_ns;
 	struct table *table = &chart->table;
 
@@ -165,8 +185,10 @@ static void user_span_row(struct chart *chart, const struct layer *span)
 		for (int i = 0; i < 2; i++)
 			table_cell(table, "%s", "");
 	}
-	table_cell(table, "span");
-	table_cell(table, "%s", span_name(span));
+	table_cell(table, "%s", in_kernel ? "in kernel" : "span");
+	table_indented(table,
+		       in_kernel ? span->depth + 1 + !!device_call_around(inference, span) : 0,
+		       span_name(span));
 	if (span->tid != chart->inference->track.tid)
 		table_cell(table, "%u", span->tid);
 	table_end_row(table);
@@ -189,7 +211,7 @@ static void rows_before(struct chart *chart, const struct inference *inference, 
 		if (MIN(MIN(call_ns, event_ns), span_ns) >= time)
 			return;
 		if (span_ns <= MIN(call_ns, event_ns))
-			user_span_row(chart, &inference->spans[chart->next_span++]);
+			user_span_row(chart, inference, &inference->spans[chart->next_span++]);
 		else if (call_ns <= event_ns)
 			call_rows(chart, &inference->calls[chart->next_call++]);
 		else
@@ -284,7 +306,7 @@ static void print_chart(const struct schedule *schedule, FILE *out)
 
 	while (chart.next_span < arrlenu(inference->spans) &&
 	       inference->spans[chart.next_span].start_ns < inference->call.start_ns)
-		user_span_row(&chart, &inference->spans[chart.next_span++]);
+		user_span_row(&chart, inference, &inference->spans[chart.next_span++]);
 	table_cell(table, "%s", "");
 	table_cell(table, "%s", "");
 	duration_cells(&chart, duration_is_known(inference->call.flags),

@@ -4,6 +4,7 @@
 #include "analysis/correlate.h"
 #include "output/caveats.h"
 #include "output/details.h"
+#include "output/kernel_calls.h"
 #include "output/trace_sched.h"
 #include "output/work_sizes.h"
 #include "util/containers.h"
@@ -264,7 +265,10 @@ static void put_span(void *context, const struct track_id *track, const struct l
 {
 	struct exporter *exporter = context;
 	struct slice slice = { trace_ids_stack(exporter->ids, *track), span->start_ns, span->end_ns,
-			       .category = intern(exporter, INTERN_CATEGORY, "span"),
+			       .category = intern(exporter, INTERN_CATEGORY,
+						  span->label->traits & LABEL_IN_KERNEL ?
+							  "kernel_function" :
+							  "span"),
 			       intern(exporter, INTERN_NAME, span_name(span)) };
 
 	add_argument(&slice, exporter->end_key, exporter->end_names[span->end], 0);
@@ -303,8 +307,14 @@ static void add_sizes(struct exporter *exporter, struct slice *slice,
 		add_text(exporter, slice, local ? "local" : "global",
 			 *sizes.text ? sizes.text : NULL);
 	}
-	if (!call_is_kernel(call) && call->host.size_count)
+	if (call_is_on_node(call)) {
+		char *result = node_call_result(call);
+
+		add_text(exporter, slice, "result", result);
+		free(result);
+	} else if (!call_is_kernel(call) && call->host.size_count) {
 		add_number(exporter, slice, "bytes", call->host.sizes[0]);
+	}
 }
 
 /* The call on its thread, and its command on its queue. @inference may be NULL. */
@@ -317,10 +327,16 @@ static void put_device_call(struct exporter *exporter, const struct device_call 
 			       call->host.end_ns,
 			       has_run ? ++exporter->flow_count : 0,
 			       intern(exporter, INTERN_CATEGORY,
-				      label_kind(call->label) < DEVICE_JOB ? "opencl" : "fence"),
+				      call_is_on_node(call)		   ? "device" :
+				      label_kind(call->label) < DEVICE_JOB ? "opencl" :
+									     "fence"),
 			       intern(exporter, INTERN_NAME, call->label->type ?: "call") };
 
-	add_text(exporter, &slice, call_is_job(call) ? "queue" : "kernel", call->label->name);
+	add_text(exporter, &slice,
+		 call_is_on_node(call) ? "device" :
+		 call_is_job(call)     ? "queue" :
+					 "kernel",
+		 call->label->name);
 	add_text(exporter, &slice, "status",
 		 call->host.flags & DEVICE_CALL_FAILED ? "failed" : NULL);
 	add_sizes(exporter, &slice, call);

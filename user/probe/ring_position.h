@@ -3,6 +3,7 @@
 #ifndef INFTRACE_RING_POSITION_H
 #define INFTRACE_RING_POSITION_H
 
+#include <bpf/libbpf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -30,6 +31,15 @@ static inline unsigned long ring_produced(const unsigned long *positions)
 static inline bool ring_has_consumed(const unsigned long *positions, unsigned long position)
 {
 	return (long)(__atomic_load_n(positions, __ATOMIC_RELAXED) - position) >= 0;
+}
+
+/* All that was begun before the call. What another CPU is still writing holds back the rest. */
+static inline void ring_drain(struct ring_buffer *ring, const unsigned long *positions)
+{
+	unsigned long begun = ring_produced(positions);
+
+	while (!ring_has_consumed(positions, begun))
+		ring_buffer__consume(ring);
 }
 
 #endif

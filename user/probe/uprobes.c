@@ -3,12 +3,11 @@
 
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "probe/closer.h"
+#include "probe/own_ids.h"
 #include "probe/plan.h"
 #include "probe/ring_position.h"
 #include "probe/trap_costs.h"
@@ -33,8 +32,6 @@ struct multi_link_attr {
 	u32 padding;
 };
 
-#define INITIAL_PID_NAMESPACE 0xeffffffc
-#define KERNEL_MINOR_BITS 20
 /* Links close side by side. Perf events close one at a time, under a lock. */
 #define MULTI_CLOSERS 16
 #define LEAST_SCHED_RING_BYTES (1U << 20)
@@ -106,21 +103,14 @@ static int load(struct uprobes *uprobes, enum uprobe_kind kind)
 {
 	u32 ring_bytes = uprobes->setup.ring_bytes;
 	struct probes_bpf *bpf = probes_bpf__open();
-	struct stat namespace;
 
 	probes_bpf__destroy(uprobes->bpf);
 	uprobes->bpf = bpf;
 	uprobes->kind = kind;
 	if (!bpf)
 		return -errno;
-	bpf->rodata->recorder_pid = getpid();
+	set_own_ids(bpf->rodata);
 	bpf->rodata->wakeup_bytes = ring_bytes / 4;
-	if (stat("/proc/self/ns/pid", &namespace) == 0 &&
-	    namespace.st_ino != INITIAL_PID_NAMESPACE) {
-		bpf->rodata->namespace_dev =
-			major(namespace.st_dev) << KERNEL_MINOR_BITS | minor(namespace.st_dev);
-		bpf->rodata->namespace_ino = namespace.st_ino;
-	}
 	bpf_map__set_max_entries(bpf->maps.hits, ring_bytes);
 	size_for_counters(bpf, &uprobes->setup.counters);
 	sched_probes_prepare(

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "record/jobs.h"
+#include "record/kernel_calls.h"
 #include "record/machine_info.h"
 #include "record/processes.h"
 #include "record/system_events.h"
@@ -35,6 +36,7 @@ struct recorder {
 	struct tracepoints *user_tracepoints;
 	struct tracepoints *job_tracepoints;
 	struct system_events *system_events;
+	struct call_probes *call_probes;
 	u64 lost_samples;
 	struct attachments *attachments;
 	struct channels *channels;
@@ -46,6 +48,7 @@ struct recorder {
 	struct spans *spans;
 	struct jobs *jobs;
 	struct budget budget;
+	struct kernel_calls *calls;
 	char **early_notes;
 	bool saw_call;
 
@@ -106,6 +109,13 @@ static void on_job(void *recorder, struct kernel_event *sample)
 	queue_event(recorder, &(struct task_event){ sample->time, TASK_JOB, .sample = sample });
 }
 
+static void on_call(void *recorder, const struct call_event *call)
+{
+	queue_event(recorder,
+		    &(struct task_event){ call->time, TASK_CALL,
+					  .call = xmemdup(call, sizeof(*call), sizeof(*call)) });
+}
+
 static void on_lost_samples(void *recorder, u64 count)
 {
 	((struct recorder *)recorder)->lost_samples += count;
@@ -141,6 +151,7 @@ static void on_task_event(void *context, const struct task_event *event)
 	if (event->type == TASK_FORK && event->pid == event->tid) {
 		recorder->last_fork_ns = recorder->horizon_ns;
 		count_forks(recorder, recorder->recent_forks + 1);
+		call_probes_follow(recorder->call_probes, event->pid, true);
 	}
 	if (event->type != TASK_AREA)
 		recorder->last_event_ns = UINT64_MAX;
@@ -163,6 +174,7 @@ static void follow_tasks(struct recorder *recorder)
 	tracepoints_drain(recorder->user_tracepoints);
 	tracepoints_drain(recorder->job_tracepoints);
 	system_events_drain(recorder->system_events);
+	call_probes_drain(recorder->call_probes);
 	if (recorder->horizon_ns - recorder->last_fork_ns > STORM_CALM_NS)
 		count_forks(recorder, 0);
 	recorder->last_event_ns = MIN(recorder->last_event_ns, now_ns());
@@ -189,6 +201,7 @@ static void apply_event(struct recorder *recorder, const struct task_event *even
 {
 	if (event->type == TASK_EXEC || event->type == TASK_GONE)
 		channels_close(recorder->channels, event->pid, event->time);
+	kernel_calls_add(recorder->calls, event);
 	if (event->type == TASK_JOBS_LOST)
 		jobs_forget(recorder->jobs);
 	if (event->type == TASK_JOB)
@@ -198,6 +211,7 @@ static void apply_event(struct recorder *recorder, const struct task_event *even
 	else if (event->time >= recorder->started_ns && event->time <= recorder->stopped_ns)
 		writer_add_kernel_event(recorder->writer, event->sample);
 	free(event->sample);
+	free(event->call);
 	free(event->area.name);
 }
 
@@ -272,7 +286,13 @@ static bool open_sources(struct recorder *recorder)
 						 on_tracepoint, on_lost_samples, recorder }) ||
 	    tracepoints_open(&recorder->job_tracepoints,
 			     &(struct tracepoints_setup){ job_tracepoints, true, JOB_BUFFER_BYTES,
-							  on_job, on_lost_jobs, recorder }))
+							  on_job, on_lost_jobs, recorder }) ||
+	    call_probes_open(
+		    &recorder->call_probes,
+		    &(struct call_probes_setup){ sources->devices, sources->kernel_functions,
+						 agent_only, options->whole_system,
+						 MAX(options->ring_bytes / 4, (u32)getpagesize()),
+						 on_call, on_lost_jobs, add_note, recorder }))
 		return false;
 	recorder->system_events = system_events_new(uprobes_sched(recorder->uprobes));
 	recorder->tasks = (agent_only ? task_events_try : task_events_new)(options->whole_system,
@@ -309,6 +329,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
 		!options->whole_system && !options->sources.counts_layers, queue_event, add_note,
 		recorder });
 	watch(recorder, uprobes_fd(recorder->uprobes), EPOLLET);
+	watch(recorder, call_probes_fd(recorder->call_probes), EPOLLET);
 	watch(recorder, task_events_fd(recorder->tasks), 0);
 	watch(recorder, attachments_fd(recorder->attachments), 0);
 	watch(recorder, processes_fd(recorder->processes), 0);
@@ -325,6 +346,8 @@ void recorder_free(struct recorder *recorder)
 	processes_free(recorder->processes);
 	channels_free(recorder->channels);
 	attachments_free(recorder->attachments);
+	kernel_calls_free(recorder->calls);
+	call_probes_free(recorder->call_probes);
 	jobs_free(recorder->jobs);
 	spans_free(recorder->spans);
 	names_free(recorder->names);
@@ -367,6 +390,7 @@ int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *cons
 
 	if (err)
 		return err;
+	call_probes_follow(recorder->call_probes, pid, true);
 	err = processes_expect(recorder->processes, pid, expected);
 	if (!err && !pid)
 		add_everyone(recorder);
@@ -383,6 +407,8 @@ void recorder_start(struct recorder *recorder, struct writer *writer, const char
 	recorder->spans = spans_new(recorder->writer, recorder->names, recorder->counters,
 				    &recorder->budget, recorder->options.joins_late);
 	recorder->jobs = jobs_new(recorder->writer, recorder->names, recorder->spans);
+	recorder->calls = kernel_calls_new(recorder->call_probes, writer, recorder->spans,
+					   recorder->options.whole_system);
 	writer_add_info(recorder->writer, "target", target);
 	machine_info_write(recorder->writer);
 	counters_describe(recorder->counters, recorder->writer);
@@ -391,6 +417,7 @@ void recorder_start(struct recorder *recorder, struct writer *writer, const char
 	array_for_each(note, recorder->early_notes)
 		writer_add_note(recorder->writer, *note);
 	writer_flush(recorder->writer, recorder->flushed_ns);
+	call_probes_enable(recorder->call_probes, true);
 	uprobes_enable(recorder->uprobes, true);
 }
 
@@ -457,12 +484,14 @@ static void note_missing_states(struct recorder *recorder)
 void recorder_stop(struct recorder *recorder)
 {
 	uprobes_enable(recorder->uprobes, false);
+	call_probes_enable(recorder->call_probes, false);
 	recorder->stopped_ns = now_ns();
 	follow_tasks(recorder);
 	count_forks(recorder, 0);
 	while (!uprobes_consume(recorder->uprobes))
 		;
 	catch_up(recorder, UINT64_MAX);
+	kernel_calls_finish(recorder->calls, recorder->stopped_ns);
 	jobs_free(recorder->jobs);
 	spans_free(recorder->spans);
 	recorder->jobs = NULL;
@@ -493,6 +522,6 @@ bool recorder_follows(struct recorder *recorder, u32 pid)
 struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
 	return (struct recorder_totals){ processes_met_functions(recorder->processes),
-					 recorder->saw_call,
+					 recorder->saw_call || kernel_calls_seen(recorder->calls),
 					 processes_with_functions(recorder->processes) };
 }

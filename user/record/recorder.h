@@ -14,6 +14,8 @@ struct recorder;
 struct sources {
 	char **counters;    /* an array */
 	char **tracepoints; /* ends with NULL; NULL if there are none */
+	char **devices;	    /* arrays, from --device and --kernel */
+	char **kernel_functions;
 	bool no_npu;
 	bool no_sched;
 	bool counts_layers;

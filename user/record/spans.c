@@ -311,15 +311,19 @@ void spans_add_message(struct spans *spans, u32 pid, const struct message *messa
 	thread->stack->last_ns = MAX(thread->stack->last_ns, message->time);
 }
 
+struct stack *spans_make_stack(struct spans *spans, u32 pid, u32 tid, u64 time)
+{
+	struct stack *stack = find_thread(spans, pid, tid)->stack;
+
+	stack->last_ns = MAX(stack->last_ns, time);
+	return stack;
+}
+
 struct stack *spans_find_stack(struct spans *spans, u32 pid, u32 tid, u64 time)
 {
 	struct space *space = hmget(spans->spaces, pid);
-	struct stack *stack =
-		space && hmlen(space->threads) ? find_thread(spans, pid, tid)->stack : NULL;
 
-	if (stack)
-		stack->last_ns = MAX(stack->last_ns, time);
-	return stack;
+	return space && hmlen(space->threads) ? spans_make_stack(spans, pid, tid, time) : NULL;
 }
 
 static void add_fork(struct spans *spans, const struct task_event *event)

@@ -28,5 +28,7 @@ void spans_add_event(struct spans *spans, const struct task_event *event);
 
 /* The stack that a thread is on at @time; NULL if its process has run nothing that is traced. */
 struct stack *spans_find_stack(struct spans *spans, u32 pid, u32 tid, u64 time);
+/* The same, of any process. */
+struct stack *spans_make_stack(struct spans *spans, u32 pid, u32 tid, u64 time);
 
 #endif

@@ -25,6 +25,7 @@ enum task_event_type {
 	TASK_GONE,    /* all threads of the process have ended */
 	TASK_TRACEPOINT,
 	TASK_JOB,
+	TASK_CALL,
 	TASK_JOBS_LOST, /* until @until_ns */
 };
 
@@ -38,7 +39,8 @@ struct task_event {
 	u64 until_ns;
 	char name[TASK_NAME_SIZE];
 	struct kernel_event *sample; /* of a tracepoint or a job */
-	struct mapping area;	     /* whoever handles the event frees its name */
+	struct call_event *call;
+	struct mapping area; /* whoever handles the event frees its name */
 };
 
 typedef void task_handler(void *context, const struct task_event *event);
