@@ -82,6 +82,14 @@ check_export() {
 	check_export
 }
 
+@test "a compressed trace is whole, with tracks and times of every width" {
+	"$W/big_capture" spans=12000 threads=150 layers=20 models=3 start=34359000000 > inftrace.data
+	check_export
+	(($(stat -c %s trace) < 12000 * 30))
+	run -1 inftrace export -o /dev/full
+	has "No space left" "$output"
+}
+
 @test "each kernel is on its queue's track, with an arrow from its enqueue in its layer" {
 	record -q --inference infer --layer 'opencl_app:layer_*' -- "$W/opencl_app" pipeline 3 > /dev/null
 	check_export

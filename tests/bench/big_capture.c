@@ -9,6 +9,7 @@
  *   extras=1    with driver calls, kernels, --span functions, tracepoints, clocks and a worker
  *   endless=1   one more thread runs an inference that never ends, with half of the layers
  *   changed=1   each model's first layer has another name
+ *   start=      in nanoseconds
  *   seed=
  */
 #include <unistd.h>
@@ -18,7 +19,6 @@
 #include "util/containers.h"
 
 #define PID 1000
-#define START_NS (20000 * NSEC_PER_SEC)
 #define LAYERS_IN_TURN 16
 /* As the probes have it, once a wait has had its first few holders. */
 #define LEAST_HOLD_NS 100000
@@ -36,14 +36,14 @@ struct thread {
 };
 
 static struct {
-	u64 spans, threads, models, layers, states, extras, endless, changed, seed;
-} wanted = { 10000, 1, 1, 99 };
+	u64 spans, threads, models, layers, start, states, extras, endless, changed, seed;
+} wanted = { 10000, 1, 1, 99, 20000 * NSEC_PER_SEC };
 
 static struct writer *writer;
 static struct writer_track worker = { { PID, PID - 1 } };
 static struct event_format *tracepoint;
 static u32 driver_label, span_label, kernel_label, queue_label;
-static u64 now = START_NS, written;
+static u64 now, written;
 
 static u64 random_below(u64 limit)
 {
@@ -136,6 +136,8 @@ static void take_turn(struct thread *thread)
 {
 	change_state(thread, STATE_RUNNABLE, STATE_RUNNING);
 	for (int i = 0; i < LAYERS_IN_TURN; i++) {
+		if (!thread->track.inference.label && written >= wanted.spans)
+			break;
 		if (!thread->track.inference.label)
 			begin(thread);
 		thread->layer++;
@@ -183,7 +185,7 @@ static bool parse(const char *argument)
 	(starts_with(argument, #key "=") && \
 	 (wanted.key = strtoull(argument + sizeof(#key), NULL, 10), true))
 	return TAKES(spans) || TAKES(threads) || TAKES(models) || TAKES(layers) || TAKES(states) ||
-	       TAKES(extras) || TAKES(endless) || TAKES(changed) || TAKES(seed);
+	       TAKES(extras) || TAKES(endless) || TAKES(changed) || TAKES(start) || TAKES(seed);
 }
 
 int main(int argc, char **argv)
@@ -195,7 +197,8 @@ int main(int argc, char **argv)
 		if (!parse(argv[i]))
 			return -fail(EINVAL, "unknown key: %s", argv[i]);
 	}
-	writer = writer_new(STDOUT_FILENO, START_NS);
+	now = wanted.start;
+	writer = writer_new(STDOUT_FILENO, wanted.start);
 	tracepoint = event_format_parse("test:tick", TRACEPOINT_FORMAT);
 	if (wanted.extras)
 		writer_add_format(writer, tracepoint);
@@ -211,6 +214,10 @@ int main(int argc, char **argv)
 		take_turn(&threads[turn % wanted.threads]);
 		if (wanted.endless)
 			take_turn(&threads[wanted.threads]);
+	}
+	for (u32 i = 0; i < wanted.threads; i++) {
+		while (threads[i].track.inference.label)
+			take_turn(&threads[i]);
 	}
 	err = writer_finish(writer, now);
 	writer_free(writer);

@@ -164,7 +164,9 @@ void meanwhile_give(struct meanwhile *meanwhile, const struct bookmark *since,
 
 void meanwhile_take_back(struct inference *inference)
 {
-	if (arrlen(inference->system_events) + arrlen(inference->spans) + arrlen(inference->events) > MAX_KEPT_ROOM)
+	if (arrlen(inference->system_events) + arrlen(inference->spans) +
+		    arrlen(inference->events) >
+	    MAX_KEPT_ROOM)
 		inference_release(inference);
 }
 

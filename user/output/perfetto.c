@@ -1,46 +1,49 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/perfetto.h"
 
+#include "capture/fields.h"
+#include "output/perfetto_file.h"
 #include "output/trace.h"
 #include "perfetto.pb-c.h"
-#include "util/containers.h"
 
 #define SEQUENCE_ID 1
 #define SEQUENCE_STATE_CLEARED 1
-#define FLUSH_BYTES (1 << 18)
-/* A packet holds at most one text, and no text is longer than a capture's whole chunk thrice. */
-#define MAX_PACKET (3 * CAPTURE_MAX_PAYLOAD + 1024)
+#define MOULD_COUNT (1 << 16)
+/* After the packet's tag, its size of one byte, and the tag of its time. */
+#define TIME_OFFSET 3
 
-struct perfetto_stream {
-	FILE *out;
-	struct reader *reader;
-	bool has_kernel;
-	size_t used;
-	u8 buffer[FLUSH_BYTES + MAX_PACKET];
+/*
+ * Layers repeat, and packing one takes four times as long as all else. So a packet that protobuf-c
+ * has packed is kept, and serves again with another time and track of the same widths. Fields go in
+ * the order of their numbers, which puts the time first, and the track last if there is no flow.
+ */
+struct mould {
+	u64 key;
+	u8 size;
+	u8 bytes[119];
 };
 
-static void flush(struct perfetto_stream *stream)
-{
-	fwrite(stream->buffer, 1, stream->used, stream->out);
-	stream->used = 0;
-}
-
-static void advance(struct perfetto_stream *stream, size_t size)
-{
-	stream->used += size;
-	if (stream->used >= FLUSH_BYTES)
-		flush(stream);
-}
+struct perfetto_stream {
+	struct perfetto_file file;
+	struct reader *reader;
+	bool has_kernel;
+	struct mould moulds[MOULD_COUNT];
+};
 
 /* Serialised Trace messages concatenate, so each packet goes out as a trace of its own. */
-static void put_packet(struct perfetto_stream *stream, Pf__Packet *packet)
+static size_t pack(struct perfetto_stream *stream, Pf__Packet *packet)
 {
 	Pf__Trace trace = PF__TRACE__INIT;
 
 	packet->trusted_packet_sequence_id = SEQUENCE_ID;
 	trace.n_packet = 1;
 	trace.packet = &packet;
-	advance(stream, pf__trace__pack(&trace, stream->buffer + stream->used));
+	return pf__trace__pack(&trace, stream->file.at);
+}
+
+static void put_packet(struct perfetto_stream *stream, Pf__Packet *packet)
+{
+	perfetto_file_advance(&stream->file, pack(stream, packet));
 }
 
 static void define_text(void *stream, enum interned_kind kind, u32 id, const char *text)
@@ -90,8 +93,8 @@ static void define_track(void *stream, u64 id, const struct trace_track *track)
 	put_packet(stream, &packet);
 }
 
-static void put_event(struct perfetto_stream *stream, Pf__TrackEvent *event,
-		      Pf__TrackEvent__Type type, u64 track, u64 time)
+static size_t pack_event(struct perfetto_stream *stream, Pf__TrackEvent *event,
+			 Pf__TrackEvent__Type type, u64 track, u64 time)
 {
 	Pf__Packet packet = PF__PACKET__INIT;
 
@@ -100,22 +103,25 @@ static void put_event(struct perfetto_stream *stream, Pf__TrackEvent *event,
 	packet.has_timestamp = true;
 	packet.timestamp = time;
 	packet.track_event = event;
-	put_packet(stream, &packet);
+	return pack(stream, &packet);
 }
 
-static void add_count(void *stream, u64 track, u64 time, u64 value)
+static void add_count(void *context, u64 track, u64 time, u64 value)
 {
+	struct perfetto_stream *stream = context;
 	Pf__TrackEvent event = PF__TRACK_EVENT__INIT;
 
 	event.has_counter_value = true;
 	event.counter_value = (s64)value;
-	put_event(stream, &event, PF__TRACK_EVENT__TYPE__COUNTER, track, time);
+	perfetto_file_advance(
+		&stream->file,
+		pack_event(stream, &event, PF__TRACK_EVENT__TYPE__COUNTER, track, time));
 }
 
-static void add_slice(void *stream, const struct slice *slice)
+static size_t pack_begin(struct perfetto_stream *stream, const struct slice *slice)
 {
 	Pf__Annotation annotations[SLICE_MAX_ARGUMENTS], *pointers[SLICE_MAX_ARGUMENTS];
-	Pf__TrackEvent begin = PF__TRACK_EVENT__INIT, end = PF__TRACK_EVENT__INIT;
+	Pf__TrackEvent begin = PF__TRACK_EVENT__INIT;
 	u64 category = slice->category;
 
 	for (u32 i = 0; i < slice->argument_count; i++) {
@@ -139,9 +145,70 @@ static void add_slice(void *stream, const struct slice *slice)
 	begin.name_iid = slice->name;
 	begin.n_debug_annotations = slice->argument_count;
 	begin.debug_annotations = pointers;
-	put_event(stream, &begin, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, slice->track,
-		  slice->start_ns);
-	put_event(stream, &end, PF__TRACK_EVENT__TYPE__SLICE_END, slice->track, slice->end_ns);
+	return pack_event(stream, &begin, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, slice->track,
+			  slice->start_ns);
+}
+
+static size_t pack_end(struct perfetto_stream *stream, const struct slice *slice)
+{
+	Pf__TrackEvent end = PF__TRACK_EVENT__INIT;
+
+	return pack_event(stream, &end, PF__TRACK_EVENT__TYPE__SLICE_END, slice->track,
+			  slice->end_ns);
+}
+
+static inline u32 width_of(u64 number)
+{
+	return (63 - __builtin_clzll(number | 1)) / 7 + 1;
+}
+
+/* @content is a hash of what the packet holds, apart from its time and track. */
+static inline void put_moulded(struct perfetto_stream *stream, const struct slice *slice, u64 time,
+			       u64 content, typeof(pack_end) *pack_anew)
+{
+	u32 track_width = width_of(slice->track);
+	u64 key = content + (width_of(time) << 4 | track_width);
+	struct mould *mould = &stream->moulds[key % MOULD_COUNT];
+	u8 *packet = stream->file.at;
+	size_t size = mould->size;
+
+	if (mould->key == key) {
+		memcpy(packet, mould->bytes, sizeof(mould->bytes));
+		encode_varint(packet + TIME_OFFSET, time);
+		encode_varint(packet + size - track_width, slice->track);
+	} else {
+		size = pack_anew(stream, slice);
+		if (size <= sizeof(mould->bytes)) {
+			*mould = (struct mould){ key, size };
+			memcpy(mould->bytes, packet, size);
+		}
+	}
+	perfetto_file_advance(&stream->file, size);
+}
+
+static u64 hash_slice(const struct slice *slice)
+{
+	u64 words[1 + 2 * SLICE_MAX_ARGUMENTS], *word = words;
+
+	*word++ = (u64)slice->category << 32 | slice->name;
+	for (u32 i = 0; i < slice->argument_count; i++) {
+		const struct slice_argument *argument = &slice->arguments[i];
+
+		*word++ = (u64)argument->text << 32 | argument->name << 1 | argument->is_signed;
+		*word++ = argument->number;
+	}
+	return XXH3_64bits(words, (word - words) * sizeof(*word));
+}
+
+static void add_slice(void *context, const struct slice *slice)
+{
+	struct perfetto_stream *stream = context;
+
+	if (slice->flow)
+		perfetto_file_advance(&stream->file, pack_begin(stream, slice));
+	else
+		put_moulded(stream, slice, slice->start_ns, hash_slice(slice), pack_begin);
+	put_moulded(stream, slice, slice->end_ns, 0, pack_end);
 }
 
 static void put_kernel_packet(struct perfetto_stream *stream, Pf__FtraceBundle *events,
@@ -153,7 +220,7 @@ static void put_kernel_packet(struct perfetto_stream *stream, Pf__FtraceBundle *
 	packet.ftrace_events = events;
 	packet.system_info = info;
 	trace.packet = &packet;
-	advance(stream, pf__kernel_trace__pack(&trace, stream->buffer + stream->used));
+	perfetto_file_advance(&stream->file, pf__kernel_trace__pack(&trace, stream->file.at));
 }
 
 /* Perfetto reads the bits of a state by the kernel's version. Those used here date from 4.14. */
@@ -225,13 +292,13 @@ s64 perfetto_export(struct reader *reader, const struct selection *selection, FI
 	Pf__Packet packet = PF__PACKET__INIT;
 	s64 result;
 
-	stream->out = out;
+	perfetto_file_open(&stream->file, out);
 	stream->reader = reader;
 	packet.has_sequence_flags = true;
 	packet.sequence_flags = SEQUENCE_STATE_CLEARED;
 	put_packet(stream, &packet);
 	result = trace_export(reader, selection, &format, stream);
-	flush(stream);
+	perfetto_file_close(&stream->file);
 	free(stream);
 	return result;
 }
