@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-init
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Ibpf -isystem $(BUILD)/generated \
 	-DAGENT_FILE='"$(BUILD)/agent.so"'
 BPF_FLAGS = -target bpf -I$(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
-LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf-c -liberty \
+LIBS := -lbpf -lelf -ldw -lcapstone -linih -lxxhash -lyajl -lutf8proc -lprotobuf-c -ldeflate -liberty \
 	-ltraceevent -lncursesw -lz -lm -pthread
 
 STATIC_SOURCE := user/util/static_libc.c

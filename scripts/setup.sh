@@ -5,7 +5,7 @@ set -euo pipefail
 
 build=(make gcc libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev libcapstone-dev libinih-dev
 	libstb-dev libxxhash-dev libyajl-dev libutf8proc-dev libprotobuf-c-dev protobuf-c-compiler
-	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers zlib1g-dev libbz2-dev)
+	libiberty-dev libtraceevent-dev libncurses-dev opencl-c-headers zlib1g-dev libbz2-dev libdeflate-dev)
 demo=("${build[@]}" g++ libarmnn-dev libarmnn-cpuref-backend22 libarmnntfliteparser-dev
 	ocl-icd-opencl-dev pocl-opencl-icd libopencv-dnn-dev)
 guest=(qemu-system-x86 busybox-static cpio kmod xz-utils)
