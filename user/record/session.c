@@ -112,6 +112,22 @@ static int refuse_misses(struct session *session)
 	return err;
 }
 
+static void note_agent_only(struct session *session)
+{
+	recorder_note(
+		session->recorder,
+		"Recorded by the agent alone, because %s. It sees only calls through vtables, function pointers and the GOT; 'inftrace probes --agent-only' lists what is out of its reach. Counters, page faults and interrupts are unknown.",
+		session->why_agent_only);
+	if (recorder_has_switches(session->recorder))
+		recorder_note(
+			session->recorder,
+			"Thread states come from perf's context switches, so 'sleeping' includes 'blocked', and the wait for a CPU after a wake-up.");
+	else if (!session->options->sources.no_sched)
+		recorder_note(
+			session->recorder,
+			"Thread states are unknown: perf events were refused. They need CONFIG_PERF_EVENTS, and root or kernel.perf_event_paranoid at 2 or less.");
+}
+
 static int attach(struct session *session)
 {
 	const struct session_options *options = session->options;
@@ -125,10 +141,7 @@ static int attach(struct session *session)
 	if (!session->recorder || gate_admit(session->gate, session->runner.uid))
 		return -EIO;
 	if (session->why_agent_only)
-		recorder_note(
-			session->recorder,
-			"Recorded by the agent alone, because %s. It sees only calls through vtables, function pointers and the GOT; 'inftrace probes --agent-only' lists what is out of its reach. Counters, page faults and interrupts are unknown.",
-			session->why_agent_only);
+		note_agent_only(session);
 	expect(session, plan_likely_files(session->plan, guesses ? NULL : USER_RUNTIME));
 	if (options->whole_system)
 		err = recorder_add(session->recorder, 0, true, session->expected);

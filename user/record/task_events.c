@@ -2,11 +2,13 @@
 #include "record/task_events.h"
 
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "record/perf_ring.h"
 #include "util/containers.h"
 
-#define BUFFER_BYTES (256 << 10)
+/* With that of the switches, they fit in what an ordinary user may lock for each CPU. */
+#define BUFFER_BYTES ((geteuid() ? 64 : 256) << 10)
 
 struct task_events {
 	struct perf_ring *ring;
