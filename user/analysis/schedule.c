@@ -245,7 +245,8 @@ bool schedule_states(const struct schedule *schedule, u32 tid, u64 start_ns, u64
 	const struct schedule_thread *thread = schedule_thread(schedule, tid);
 	const struct stretch *stretch;
 
-	*states = (struct thread_states){ .ns[STATE_UNKNOWN] = end_ns - start_ns };
+	*states = (struct thread_states){ .ns[STATE_UNKNOWN] = end_ns - start_ns,
+					  schedule->missing & MISSING_WAKE_UPS };
 	if (!thread)
 		return false;
 	stretch = schedule_stretch_at(schedule, thread, start_ns);

@@ -39,6 +39,7 @@ struct schedule {
 
 struct thread_states {
 	u64 ns[NR_THREAD_STATES + 1]; /* the last is STATE_UNKNOWN's */
+	bool lacks_blocked;	      /* that time is in STATE_SLEEPING */
 };
 
 /* False, and it has no threads, if the states are not known. */

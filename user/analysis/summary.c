@@ -236,6 +236,8 @@ static void count_states(struct summary_builder *builder, struct state_totals *t
 	totals->count += is_known;
 	for (int state = 0; is_known && state < NR_THREAD_STATES; state++)
 		totals->ns[state] += states.ns[state];
+	if (is_known && states.lacks_blocked)
+		totals->ns[STATE_BLOCKED] = NO_STATE_TIME;
 	if (builder->options.keeps_samples)
 		samples_add(&stats->unhindered, builder->inference,
 			    is_known ? end_ns - start_ns - states.ns[STATE_RUNNABLE] :
@@ -257,6 +259,8 @@ static inline void count_layer_states(struct summary_builder *builder, struct la
 		return;
 	}
 	row->states.count++;
+	if (builder->schedule.missing & MISSING_WAKE_UPS)
+		row->states.ns[STATE_BLOCKED] = NO_STATE_TIME;
 	row->states.ns[(*stretch)->state] += layer->end_ns - layer->start_ns;
 }
 

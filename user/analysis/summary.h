@@ -17,6 +17,14 @@ struct state_totals {
 	u64 ns[NR_THREAD_STATES];
 };
 
+/* In place of the time blocked, where that could not be told from sleep. */
+#define NO_STATE_TIME UINT64_MAX
+
+static inline bool state_is_known(const struct state_totals *states, enum thread_state state)
+{
+	return states->count && states->ns[state] != NO_STATE_TIME;
+}
+
 static inline u64 state_average(const struct state_totals *states, enum thread_state state)
 {
 	return (states->ns[state] + states->count / 2) / MAX(states->count, 1);

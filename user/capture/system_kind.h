@@ -40,6 +40,8 @@ enum {
 enum missing_source {
 	MISSING_FAULTS = 1 << 0,
 	MISSING_INTERRUPTS = 1 << 1,
+	/* A thread is sleeping until it runs again, and never blocked. */
+	MISSING_WAKE_UPS = 1 << 2,
 };
 
 enum thread_state {

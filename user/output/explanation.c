@@ -128,6 +128,8 @@ static const char *caveat_of(const struct explanation *explanation)
 
 	if (!own->has_states)
 		return "Its thread states are unknown, so a layer's time may hide a wait or a preemption.";
+	if (own->schedule.missing & MISSING_WAKE_UPS)
+		return "Only context switches were recorded, so interrupts and page faults count as work, and a wait as a sleep until the thread ran again.";
 	if (own->schedule.missing & MISSING_INTERRUPTS)
 		return "Interrupts were not recorded, so they count as work, and every wait as a sleep.";
 	if (own->schedule.missing & MISSING_FAULTS)

@@ -97,7 +97,7 @@ static void put_states(FILE *out, const struct state_totals *states)
 {
 	put_number(out, true, states->count);
 	for (int state = 0; state < NR_THREAD_STATES; state++)
-		put_number(out, states->count, state_average(states, state));
+		put_number(out, state_is_known(states, state), state_average(states, state));
 }
 
 static void put_models(FILE *out, const struct summary *summary)

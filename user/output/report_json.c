@@ -162,7 +162,8 @@ static void put_states(struct json *json, const struct state_totals *states)
 		return;
 	json_begin_object(json, "thread_avg_ns");
 	for (int state = 0; state < NR_THREAD_STATES; state++)
-		json_number(json, thread_state_names[state], state_average(states, state));
+		json_measured(json, thread_state_names[state], state_is_known(states, state),
+			      state_average(states, state));
 	json_end_object(json);
 	json_number(json, "thread_samples", states->count);
 }

@@ -7,7 +7,8 @@
 
 static u64 off_cpu_ns(const struct state_totals *states)
 {
-	return states->ns[STATE_RUNNABLE] + states->ns[STATE_SLEEPING] + states->ns[STATE_BLOCKED];
+	return states->ns[STATE_RUNNABLE] + states->ns[STATE_SLEEPING] +
+	       (state_is_known(states, STATE_BLOCKED) ? states->ns[STATE_BLOCKED] : 0);
 }
 
 static int compare_off_cpu(const void *left, const void *right)
@@ -20,8 +21,12 @@ static int compare_off_cpu(const void *left, const void *right)
 static void state_cells(struct table *table, const struct state_totals *states)
 {
 	table_cell(table, "%" PRIu64, states->count);
-	for (int state = 0; state < NR_THREAD_STATES; state++)
-		table_duration(table, state_average(states, state));
+	for (int state = 0; state < NR_THREAD_STATES; state++) {
+		if (state_is_known(states, state))
+			table_duration(table, state_average(states, state));
+		else
+			table_unknown(table);
+	}
 }
 
 void report_text_states(const struct model_row *model, enum details details, FILE *out)

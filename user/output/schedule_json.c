@@ -8,7 +8,9 @@ static void put_states(struct json *json, const char *key, const struct thread_s
 	json_begin_object(json, key);
 	for (int state = 0; state <= STATE_UNKNOWN; state++) {
 		if (state != STATE_UNKNOWN || states->ns[state])
-			json_number(json, thread_state_names[state], states->ns[state]);
+			json_measured(json, thread_state_names[state],
+				      state != STATE_BLOCKED || !states->lacks_blocked,
+				      states->ns[state]);
 	}
 	json_end_object(json);
 }
@@ -132,7 +134,8 @@ void schedule_json(struct json *json, const struct schedule *schedule)
 void schedule_layer_json(struct json *json, const struct schedule *schedule,
 			 const struct layer *layer)
 {
-	struct thread_states states, workers = {};
+	struct thread_states states,
+		workers = { .lacks_blocked = schedule->missing & MISSING_WAKE_UPS };
 	bool has_workers = false;
 
 	if (!layer_is_timed(layer) ||

@@ -37,6 +37,7 @@ struct recorder {
 	struct tracepoints *job_tracepoints;
 	struct system_events *system_events;
 	struct call_probes *call_probes;
+	struct switches *switches;
 	u64 lost_samples;
 	struct attachments *attachments;
 	struct channels *channels;
@@ -175,6 +176,7 @@ static void follow_tasks(struct recorder *recorder)
 	tracepoints_drain(recorder->job_tracepoints);
 	system_events_drain(recorder->system_events);
 	call_probes_drain(recorder->call_probes);
+	switches_drain(recorder->switches);
 	if (recorder->horizon_ns - recorder->last_fork_ns > STORM_CALM_NS)
 		count_forks(recorder, 0);
 	recorder->last_event_ns = MIN(recorder->last_event_ns, now_ns());
@@ -233,6 +235,7 @@ static void catch_up(struct recorder *recorder, u64 until_ns)
 	}
 	channels_drain(recorder->channels, until_ns);
 	system_events_write(recorder->system_events, recorder->writer, until_ns);
+	switches_write(recorder->switches, recorder->writer, until_ns);
 }
 
 static void count_losses(struct recorder *recorder)
@@ -297,6 +300,8 @@ static bool open_sources(struct recorder *recorder)
 	recorder->system_events = system_events_new(uprobes_sched(recorder->uprobes));
 	recorder->tasks = (agent_only ? task_events_try : task_events_new)(options->whole_system,
 									   on_task_event, recorder);
+	if (agent_only && recorder->tasks && !sources->no_sched)
+		recorder->switches = switches_new();
 	gate_open_lobbies(options->gate, (struct lobbies_setup){ .tells_of_tasks = !recorder->tasks,
 								 on_task_event,
 								 add_note,
@@ -356,6 +361,7 @@ void recorder_free(struct recorder *recorder)
 	tracepoints_free(recorder->user_tracepoints);
 	tracepoints_free(recorder->job_tracepoints);
 	system_events_free(recorder->system_events);
+	switches_free(recorder->switches);
 	uprobes_free(recorder->uprobes);
 	counters_free(recorder->counters);
 	close(recorder->epoll);
@@ -364,6 +370,11 @@ void recorder_free(struct recorder *recorder)
 		free(recorder->events[i].area.name);
 	arrfree(recorder->events);
 	free(recorder);
+}
+
+bool recorder_has_switches(const struct recorder *recorder)
+{
+	return recorder->switches;
 }
 
 bool recorder_detaches_slowly(const struct recorder *recorder)
@@ -391,6 +402,7 @@ int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *cons
 	if (err)
 		return err;
 	call_probes_follow(recorder->call_probes, pid, true);
+	switches_follow(recorder->switches, pid);
 	err = processes_expect(recorder->processes, pid, expected);
 	if (!err && !pid)
 		add_everyone(recorder);
@@ -406,6 +418,7 @@ void recorder_start(struct recorder *recorder, struct writer *writer, const char
 	recorder->names = names_new(recorder->writer);
 	recorder->spans = spans_new(recorder->writer, recorder->names, recorder->counters,
 				    &recorder->budget, recorder->options.joins_late);
+	spans_watch(recorder->spans, recorder->switches);
 	recorder->jobs = jobs_new(recorder->writer, recorder->names, recorder->spans);
 	recorder->calls = kernel_calls_new(recorder->call_probes, writer, recorder->spans,
 					   recorder->options.whole_system);
@@ -473,6 +486,10 @@ static void note_missing_states(struct recorder *recorder)
 		add_note(
 			recorder,
 			"Thread states are unknown: they need Linux 5.18 or later, with the scheduler's tracepoints. --no-sched leaves them out without this note.");
+	if (switches_were_lost(recorder->switches))
+		add_note(
+			recorder,
+			"Context switches came faster than they could be read, so the thread states of some inferences are unknown.");
 	if (sched && sched_probes_lost(sched))
 		recorder_note(
 			recorder,

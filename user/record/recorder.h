@@ -36,6 +36,8 @@ struct recorder_options {
 struct recorder *recorder_new(const struct recorder_options *options);
 /* Waits until the probes are out. */
 void recorder_free(struct recorder *recorder);
+/* Thread states come from perf, for want of BPF. */
+bool recorder_has_switches(const struct recorder *recorder);
 bool recorder_detaches_slowly(const struct recorder *recorder);
 
 /* Traces a process and all that it starts, or everything for 0. @expected are files that it may

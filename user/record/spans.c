@@ -46,6 +46,7 @@ struct spans {
 		struct space *value;
 	} * spaces;
 	struct thread *last; /* most hits follow one of the same thread */
+	struct switches *switches;
 };
 
 struct spans *spans_new(struct writer *writer, struct names *names, struct counters *counters,
@@ -56,6 +57,11 @@ struct spans *spans_new(struct writer *writer, struct names *names, struct count
 	*spans = (struct spans){ writer, names,	      counters,
 				 budget, joined_late, models_new(writer, names) };
 	return spans;
+}
+
+void spans_watch(struct spans *spans, struct switches *switches)
+{
+	spans->switches = switches;
 }
 
 static void drop_thread(struct spans *spans, struct space *space, u32 tid)
@@ -114,6 +120,7 @@ static struct space *find_space(struct spans *spans, u32 pid)
 			spans->writer,	 spans->names,	spans->models,
 			spans->counters, spans->budget, .may_miss_inferences = spans->joined_late
 		};
+		space->context.switches = spans->switches;
 		space->opencl = opencl_new(spans->writer, spans->names, pid);
 		hmput(spans->spaces, pid, space);
 	}

@@ -7,6 +7,7 @@
 #include "record/budget.h"
 #include "record/counters.h"
 #include "record/names.h"
+#include "record/switches.h"
 #include "record/task_events.h"
 
 struct spans;
@@ -15,6 +16,8 @@ struct spans;
 struct spans *spans_new(struct writer *writer, struct names *names, struct counters *counters,
 			struct budget *budget, bool joined_late);
 /* Ends all that is open. */
+/* Before the first hit: @switches is told of each inference. */
+void spans_watch(struct spans *spans, struct switches *switches);
 void spans_free(struct spans *spans);
 
 /* Hits, messages and events come in the order of their times, at least within a thread. */

@@ -66,6 +66,7 @@ static void begin_inference(struct stack *stack, u64 time)
 	stack->lacks_costs = !stack->tracing_ns;
 	stack->may_be_in_inference = false;
 	stack->overlap_mark = counters_begin_inference(stack->context->counters);
+	switches_begin(stack->context->switches, stack->context->writer, stack->track.id, time);
 	writer_begin_inference(stack->context->writer, &stack->track, time, stack->model.label);
 }
 
@@ -80,6 +81,7 @@ static void end_inference(struct stack *stack, u64 time, u32 flags, struct hit_c
 	if (counters_end_inference(stack->context->counters, stack->overlap_mark))
 		flags |= CALL_SHARES_COUNTERS;
 	flags |= settle_costs(stack);
+	switches_end(stack->context->switches, stack->context->writer, stack->track.id, time);
 	writer_end_inference(stack->context->writer, &stack->track, time, flags);
 }
 

@@ -9,6 +9,7 @@
 #include "record/budget.h"
 #include "record/counters.h"
 #include "record/models.h"
+#include "record/switches.h"
 
 /* A layer that the next one's start will end. */
 struct running {
@@ -40,6 +41,7 @@ struct stack_context {
 	struct counters *counters;
 	struct budget *budget;
 	const struct hit_counts *counts; /* of the hit being handled, if it has any */
+	struct switches *switches;
 	struct name_space space;
 	struct stack **leaders;	  /* an array of those with an open inference */
 	struct stack **workers;	  /* an array of those that have run layers for another */
