@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/trace_sched.h"
 
+#include "output/trace_incidents.h"
 #include "util/containers.h"
 
 /* What a thread's next event will show to be true, or else leave unknown. */
@@ -29,6 +30,7 @@ struct trace_sched {
 	struct cpu *cpus;
 	struct system_event *selected;
 	u64 thermal_track;
+	struct trace_incidents incidents;
 };
 
 struct trace_sched *trace_sched_new(struct reader *reader, struct trace_ids *ids,
@@ -36,7 +38,8 @@ struct trace_sched *trace_sched_new(struct reader *reader, struct trace_ids *ids
 {
 	struct trace_sched *sched = xmalloc(sizeof(*sched));
 
-	*sched = (struct trace_sched){ reader, ids, format, stream };
+	*sched = (struct trace_sched){ reader, ids, format, stream,
+				       .incidents = { ids, format, stream } };
 	return sched;
 }
 
@@ -213,10 +216,16 @@ void trace_sched_add(struct trace_sched *sched, const struct system_event *event
 	}
 }
 
+void trace_sched_add_incident(struct trace_sched *sched, const struct incident *incident)
+{
+	trace_incidents_add(&sched->incidents, incident);
+}
+
 void trace_sched_add_inference(struct trace_sched *sched, const struct inference *inference)
 {
 	array_for_each(event, inference->system_events)
 		arrput(sched->selected, *event);
+	trace_incidents_add_inference(&sched->incidents, inference);
 }
 
 static int compare_events(const void *left, const void *right)
@@ -235,6 +244,7 @@ void trace_sched_finish(struct trace_sched *sched)
 	}
 	map_for_each(thread, sched->threads)
 		leave_cpu(sched, thread, STATE_UNKNOWN);
+	trace_incidents_finish(&sched->incidents);
 	arrfree(sched->selected);
 	hmfree(sched->threads);
 	hmfree(sched->cpus);

@@ -14,6 +14,7 @@ void trace_sched_finish(struct trace_sched *sched);
 
 /* Either all of a capture's events, in order... */
 void trace_sched_add(struct trace_sched *sched, const struct system_event *event);
+void trace_sched_add_incident(struct trace_sched *sched, const struct incident *incident);
 /* ...or those of some inferences, which may come in any order and overlap. */
 void trace_sched_add_inference(struct trace_sched *sched, const struct inference *inference);
 
