@@ -48,6 +48,8 @@ static void end_inference(struct correlator *correlator, struct track *track, u6
 			       correlator->reader);
 	if (correlator->sink.wants_spans)
 		surroundings_end(&correlator->surroundings, inference);
+	if (correlator->incidents.all && is_wanted(&correlator->sink, inference, true))
+		recent_incidents_give(&correlator->incidents, inference);
 
 	/* With no driver around it, the outer runtime's call is the driver call. */
 	if (!driver && arrlen(track->inner_calls)) {
@@ -262,6 +264,20 @@ static void add_system_event(struct correlator *correlator, const struct system_
 	meanwhile_add_event(&correlator->meanwhile, event);
 }
 
+static void add_incident(struct correlator *correlator, const struct record *record)
+{
+	const struct sink *sink = &correlator->sink;
+	struct incident incident;
+
+	if (!incident_get(record->incident, record->time, &incident))
+		return;
+	if (sink->incident)
+		sink->incident(sink->context, &incident);
+	if (sink->wants_spans)
+		recent_incidents_add(&correlator->incidents, &incident);
+	incident_release(&incident);
+}
+
 static void apply_record(struct correlator *correlator, const struct record *record)
 {
 	struct track *track;
@@ -277,6 +293,10 @@ static void apply_record(struct correlator *correlator, const struct record *rec
 	}
 	if (record->type == RECORD_SYSTEM_EVENT) {
 		add_system_event(correlator, &record->system);
+		return;
+	}
+	if (record->type == RECORD_INCIDENT) {
+		add_incident(correlator, record);
 		return;
 	}
 	if (record->type == RECORD_DEVICE_TIMES) {
@@ -382,6 +402,7 @@ void correlator_free(struct correlator *correlator)
 	nesting_release(&correlator->nesting);
 	meanwhile_release(&correlator->meanwhile);
 	surroundings_clear(&correlator->surroundings);
+	recent_incidents_release(&correlator->incidents);
 	free(correlator);
 }
 

@@ -38,6 +38,8 @@ struct sink {
 	void (*ended)(void *context, const struct inference *inference);
 	/* Every system event. */
 	void (*system_event)(void *context, const struct system_event *event);
+	/* Every incident. */
+	void (*incident)(void *context, const struct incident *incident);
 	/* Each inference is to have its own system events, or its own spans. */
 	bool wants_schedule;
 	bool wants_spans;

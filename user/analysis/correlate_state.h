@@ -6,6 +6,7 @@
 #include "analysis/delivery.h"
 #include "analysis/layers.h"
 #include "analysis/meanwhile.h"
+#include "analysis/recent_incidents.h"
 #include "analysis/surroundings.h"
 
 /* Of what lies in an open inference. */
@@ -47,6 +48,7 @@ struct correlator {
 	struct meanwhile meanwhile;
 	size_t needed_bytes; /* by the open inferences that were last foreseen to end */
 	struct surroundings surroundings;
+	struct recent_incidents incidents;
 };
 
 /* After each chunk. */

@@ -19,6 +19,8 @@ void inference_clear(struct inference *inference)
 	array_clear(inference->system_events);
 	array_clear(inference->names);
 	array_clear(inference->spans);
+	if (inference->incidents)
+		incidents_clear(inference->incidents);
 	inference->counts_at = 0;
 	inference->device = (struct device_use){};
 }
@@ -33,6 +35,7 @@ void inference_release(struct inference *inference)
 	arrfree(inference->system_events);
 	arrfree(inference->names);
 	arrfree(inference->spans);
+	arrfree(inference->incidents);
 }
 
 u32 inference_add_counts(struct inference *inference, const struct counts *counts)
@@ -87,6 +90,7 @@ struct kept_inference *inference_keep(const struct inference *inference)
 	kept->inference.system_events = array_copy(inference->system_events);
 	kept->inference.names = array_copy(inference->names);
 	kept->inference.spans = array_copy(inference->spans);
+	kept->inference.incidents = incidents_copy(inference->incidents);
 	kept->inference.events = NULL;
 	array_for_each(event, inference->events)
 		inference_add_event(&kept->inference, event);
@@ -104,6 +108,7 @@ size_t kept_inference_bytes(const struct kept_inference *kept)
 	       arrlenu(kept->inference.system_events) * sizeof(struct system_event) +
 	       arrlenu(kept->inference.names) * sizeof(struct thread_name) +
 	       arrlenu(kept->inference.spans) * sizeof(struct layer) +
+	       arrlenu(kept->inference.incidents) * sizeof(struct incident) +
 	       arrlenu(kept->inference.counts) * sizeof(u64) +
 	       arrlenu(kept->inference.events) * sizeof(struct kernel_event);
 }

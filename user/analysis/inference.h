@@ -4,6 +4,7 @@
 #define INFTRACE_INFERENCE_H
 
 #include "analysis/system_event.h"
+#include "capture/incident.h"
 #include "capture/reader.h"
 
 enum status {
@@ -107,6 +108,7 @@ struct inference {
 	struct system_event *system_events;
 	struct thread_name *names; /* of the other threads in those */
 	struct layer *spans; /* the user's: inside it, or on its thread since the one before */
+	struct incident *incidents; /* by their starts; they come with the spans */
 };
 
 /* Empties its arrays, and keeps their memory. */

@@ -320,6 +320,7 @@ static void add_inference(void *context, const struct inference *inference)
 	bool is_warmup = status == STATUS_OK && model->warmups < builder->options.warmup;
 	bool has_states;
 
+	incident_summary_add_inference(&builder->summary->incidents, inference);
 	tokens_add(&builder->summary->tokens, inference, is_warmup);
 	pacer_add(&builder->pacer, &model->pacing, inference, status == STATUS_OK && !is_warmup);
 	if (is_warmup) {
@@ -369,6 +370,11 @@ static void add_span(void *context, const struct track_id *track, const struct l
 	count_layer(builder, &(*rows)[hmget(builder->spans, key)], span);
 }
 
+static void add_incident(void *builder, const struct incident *incident)
+{
+	incident_summary_add(&((struct summary_builder *)builder)->summary->incidents, incident);
+}
+
 static void add_driver(void *context, const struct driver_call *driver)
 {
 	struct summary_builder *builder = context;
@@ -412,6 +418,7 @@ struct sink summary_builder_sink(struct summary_builder *builder)
 			      .loose_layer = add_loose_layer,
 			      .loose_call = add_loose_call,
 			      .span = add_span,
+			      .incident = add_incident,
 			      .context = builder,
 			      .wants_states = true,
 			      .ignores_events = true };
@@ -498,4 +505,5 @@ void summary_release(struct summary *summary)
 	arrfree(summary->drivers);
 	release_layers(summary->spans);
 	tokens_release(&summary->tokens);
+	incident_summary_release(&summary->incidents);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/backends.h"
 #include "analysis/correlate.h"
+#include "analysis/incident_summary.h"
 #include "analysis/pacing.h"
 #include "analysis/schedule.h"
 #include "analysis/stats.h"
@@ -143,6 +144,7 @@ struct summary {
 	struct driver_row *drivers;
 	struct tokens tokens;
 	struct layer_row *spans; /* of the functions that --span names */
+	struct incident_summary incidents;
 	u64 deadline_ns;
 };
 

@@ -267,6 +267,7 @@ int summary_load(struct summary *summary, struct reader *reader,
 		summary_estimate_misses(summary, options->deadline_ns);
 	tokens_finish(&summary->tokens, summary->facts);
 
+	incident_summary_find_stuck(&summary->incidents, reader);
 	/* Only the detail tells whether the capture is whole. */
 	reader_rewind(reader);
 	do

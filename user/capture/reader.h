@@ -52,6 +52,7 @@ struct record {
 	struct counts counts;
 	struct kernel_event event; /* its data lasts until the next chunk */
 	struct system_event system;
+	struct fields incident; /* for incident_get(), until the next chunk */
 	u64 command;
 	struct host_call call;
 	struct device_times times;

@@ -294,6 +294,9 @@ static inline bool read_fields(struct reader *reader, struct fields *fields, str
 		record->system.time = record->time;
 		get_system_event(fields, &record->system);
 		return true;
+	case RECORD_INCIDENT:
+		record->incident = *fields;
+		return true;
 	case RECORD_KERNEL_EVENT:
 		return read_kernel_event(reader, fields, record);
 	case RECORD_EVENT_FORMAT:

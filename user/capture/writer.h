@@ -5,6 +5,7 @@
 
 #include "capture/event_format.h"
 #include "capture/format.h"
+#include "capture/incident.h"
 #include "capture/spool.h"
 
 struct writer;
@@ -67,6 +68,7 @@ struct counts *writer_next_counts(struct writer *writer);
 void writer_add_format(struct writer *writer, const struct event_format *format);
 void writer_add_kernel_event(struct writer *writer, const struct kernel_event *event);
 void writer_add_system_event(struct writer *writer, const struct system_event *event);
+void writer_add_incident(struct writer *writer, const struct incident *incident);
 void writer_set_lost(struct writer *writer, u64 total);
 
 void writer_begin_driver(struct writer *writer, struct writer_track *track, u64 time, u32 label);

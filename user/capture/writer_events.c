@@ -114,6 +114,16 @@ void writer_add_system_event(struct writer *writer, const struct system_event *e
 	end_record(&writer->at, fields);
 }
 
+void writer_add_incident(struct writer *writer, const struct incident *incident)
+{
+	u8 *fields;
+
+	writer_make_room(writer);
+	fields = begin_timed(writer, RECORD_INCIDENT, incident->time);
+	incident_put(&writer->at, incident);
+	end_record(&writer->at, fields);
+}
+
 void writer_begin_driver(struct writer *writer, struct writer_track *track, u64 time, u32 label)
 {
 	put_boundary(writer, RECORD_DRIVER_BEGIN, track, time, label, 0);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/caveats.h"
 #include "output/details.h"
+#include "output/incident_json.h"
 #include "output/json.h"
 #include "output/kernel_calls.h"
 #include "output/report.h"
@@ -366,6 +367,7 @@ void report_json(const struct summary *summary, FILE *out)
 	array_for_each(driver, summary->drivers)
 		put_driver(json, summary, driver);
 	json_end_array(json);
+	report_json_incidents(json, &summary->incidents);
 
 	json_end_object(json);
 	json_end_document(json);

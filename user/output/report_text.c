@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/caveats.h"
+#include "output/incident_text.h"
 #include "output/report.h"
 #include "output/report_cells.h"
 #include "output/report_counters.h"
@@ -229,6 +230,7 @@ static void print_times(const struct summary *summary, enum details details, FIL
 			"  Only the %d models with the most time are shown in full. 'inftrace report --json' has %ld more.",
 			MAX_MODELS_IN_FULL, others);
 	print_tracing(&part, out);
+	report_text_stuck(summary, out);
 	report_text_slowest(&part, out);
 	/* No miss may go unseen. */
 	report_text_periods(summary->deadline_ns ? summary : &part, out);
@@ -245,6 +247,7 @@ static void print_times(const struct summary *summary, enum details details, FIL
 	}
 	report_text_layers(summary, &summary->loose, details, out);
 	report_text_device(summary, &summary->loose, out);
+	report_text_incidents(summary, out);
 	arrfree(part.models);
 	arrfree(part.drivers);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/details.h"
+#include "output/incident_json.h"
 #include "output/kernel_calls.h"
 #include "output/schedule_json.h"
 #include "output/timeline.h"
@@ -267,6 +268,8 @@ void timeline_json(const struct inference *inference, struct json *json)
 	}
 	if (arrlen(inference->events))
 		put_events(json, inference);
+	if (arrlen(inference->incidents))
+		timeline_json_incidents(json, inference);
 	json_end_object(json);
 	json_end_document(json);
 	schedule_release(&schedule);

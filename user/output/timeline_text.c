@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <sys/ioctl.h>
 
+#include "output/incident_text.h"
 #include "output/kernel_calls.h"
 #include "output/report.h"
 #include "output/schedule_text.h"
@@ -25,6 +26,7 @@ struct chart {
 	size_t next_call;
 	size_t next_event;
 	size_t next_span;
+	size_t next_incident;
 };
 
 static int bar_columns(FILE *out)
@@ -140,23 +142,43 @@ static void append_field(void *out, const struct event_field *field)
 			field->name, field->number);
 }
 
+static void instant_row(struct chart *chart, u64 time, const char *type, const char *name)
+{
+	table_cell(&chart->table, "%s", "");
+	start_cell(chart, time);
+	for (int i = 0; i < 2; i++)
+		table_cell(&chart->table, "%s", "");
+	bar_cell(chart, time, time, ON_HOST);
+	table_cell(&chart->table, "%s", type);
+	table_cell(&chart->table, "  %s", name);
+	table_end_row(&chart->table);
+}
+
 static void event_row(struct chart *chart, const struct kernel_event *event)
 {
-	char *text;
+	char *text, *cpu = xasprintf("cpu %u", event->cpu);
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
+	fputs(event->format->name, out);
 	event_for_each_field(event, append_field, out);
 	fclose(out);
-	table_cell(&chart->table, "%s", "");
-	start_cell(chart, event->time);
-	for (int i = 0; i < 2; i++)
-		table_cell(&chart->table, "%s", "");
-	bar_cell(chart, event->time, event->time, ON_HOST);
-	table_cell(&chart->table, "cpu %u", event->cpu);
-	table_cell(&chart->table, "  %s%s", event->format->name, text);
-	table_end_row(&chart->table);
+	instant_row(chart, event->time, cpu, text);
 	free(text);
+	free(cpu);
+}
+
+/* Stacks are printed under the chart. */
+static void incident_row(struct chart *chart, const struct incident *incident)
+{
+	char *line = incident_line(incident);
+
+	if (incident_is_power(incident))
+		span_row(chart, incident_start(incident), incident->time, ON_DEVICE,
+			 incident_kind_name(incident), line);
+	else if (incident->kind != INCIDENT_STACK)
+		instant_row(chart, incident->time, incident_kind_name(incident), line);
+	free(line);
 }
 
 /* One from before the inference has no bar, and starts at a negative time. */
@@ -207,10 +229,17 @@ static void rows_before(struct chart *chart, const struct inference *inference, 
 		u64 span_ns = chart->next_span < arrlenu(inference->spans) ?
 				      inference->spans[chart->next_span].start_ns :
 				      UINT64_MAX;
+		u64 incident_ns =
+			chart->next_incident < arrlenu(inference->incidents) ?
+				incident_start(&inference->incidents[chart->next_incident]) :
+				UINT64_MAX;
+		u64 first_ns = MIN(MIN(call_ns, event_ns), span_ns);
 
-		if (MIN(MIN(call_ns, event_ns), span_ns) >= time)
+		if (MIN(first_ns, incident_ns) >= time)
 			return;
-		if (span_ns <= MIN(call_ns, event_ns))
+		if (incident_ns < first_ns)
+			incident_row(chart, &inference->incidents[chart->next_incident++]);
+		else if (span_ns <= MIN(call_ns, event_ns))
 			user_span_row(chart, inference, &inference->spans[chart->next_span++]);
 		else if (call_ns <= event_ns)
 			call_rows(chart, &inference->calls[chart->next_call++]);
@@ -295,6 +324,8 @@ static void print_chart(const struct schedule *schedule, FILE *out)
 	chart.end_ns = inference->call.end_ns;
 	array_for_each(call, inference->calls)
 		chart.end_ns = MAX(chart.end_ns, call->times.stamps[STAMP_END]);
+	array_for_each(incident, inference->incidents)
+		chart.end_ns = MAX(chart.end_ns, incident->time);
 	table_column(table, "#", ALIGN_RIGHT);
 	table_column(table, "start", ALIGN_RIGHT);
 	table_column(table, "time", ALIGN_RIGHT);
@@ -388,6 +419,7 @@ void timeline_text(const struct inference *inference, FILE *out)
 	print_chart(&schedule, out);
 	schedule_text(&schedule, out);
 	schedule_release(&schedule);
+	timeline_text_stacks(inference, out);
 	if (inference->facts->counters)
 		print_counts(inference, out);
 }

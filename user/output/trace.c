@@ -280,6 +280,11 @@ static void put_system_event(void *exporter, const struct system_event *event)
 	trace_sched_add(((struct exporter *)exporter)->sched, event);
 }
 
+static void put_incident(void *exporter, const struct incident *incident)
+{
+	trace_sched_add_incident(((struct exporter *)exporter)->sched, incident);
+}
+
 static u64 queue_track(struct exporter *exporter, const struct device_call *call)
 {
 	typeof(exporter->queue_tracks->key) id = { call->queue->id, call->times.lane };
@@ -476,6 +481,7 @@ s64 trace_export(struct reader *reader, const struct selection *selection,
 			     put_kernel_event,
 			     .span = put_span,
 			     .system_event = put_system_event,
+			     .incident = put_incident,
 			     .endless = ENDLESS_STREAMED };
 	s64 result;
 

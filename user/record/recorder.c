@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "record/incidents.h"
 #include "record/jobs.h"
 #include "record/kernel_calls.h"
 #include "record/machine_info.h"
@@ -50,6 +51,7 @@ struct recorder {
 	struct jobs *jobs;
 	struct budget budget;
 	struct kernel_calls *calls;
+	struct incidents *incidents;
 	char **early_notes;
 	bool saw_call;
 
@@ -175,6 +177,7 @@ static void follow_tasks(struct recorder *recorder)
 	tracepoints_drain(recorder->user_tracepoints);
 	tracepoints_drain(recorder->job_tracepoints);
 	system_events_drain(recorder->system_events);
+	incidents_drain(recorder->incidents, kernel_calls_seen(recorder->calls));
 	call_probes_drain(recorder->call_probes);
 	switches_drain(recorder->switches);
 	if (recorder->horizon_ns - recorder->last_fork_ns > STORM_CALM_NS)
@@ -208,6 +211,8 @@ static void apply_event(struct recorder *recorder, const struct task_event *even
 		jobs_forget(recorder->jobs);
 	if (event->type == TASK_JOB)
 		jobs_add_event(recorder->jobs, event->sample);
+	else if (event->type == TASK_INCIDENT)
+		incidents_add(recorder->incidents, event->sample);
 	else if (event->type != TASK_TRACEPOINT)
 		spans_add_event(recorder->spans, event);
 	else if (event->time >= recorder->started_ns && event->time <= recorder->stopped_ns)
@@ -355,6 +360,7 @@ void recorder_free(struct recorder *recorder)
 	call_probes_free(recorder->call_probes);
 	jobs_free(recorder->jobs);
 	spans_free(recorder->spans);
+	incidents_free(recorder->incidents);
 	names_free(recorder->names);
 	budget_release(&recorder->budget);
 	writer_free(recorder->writer);
@@ -422,6 +428,9 @@ void recorder_start(struct recorder *recorder, struct writer *writer, const char
 	recorder->jobs = jobs_new(recorder->writer, recorder->names, recorder->spans);
 	recorder->calls = kernel_calls_new(recorder->call_probes, writer, recorder->spans,
 					   recorder->options.whole_system);
+	recorder->incidents = incidents_new(writer, recorder->spans, queue_event, recorder);
+	incidents_drain(recorder->incidents, recorder->options.sources.devices ||
+						     recorder->options.sources.kernel_functions);
 	writer_add_info(recorder->writer, "target", target);
 	machine_info_write(recorder->writer);
 	counters_describe(recorder->counters, recorder->writer);
@@ -474,6 +483,7 @@ int recorder_step(struct recorder *recorder, int wake_fd, u64 until_ns)
 	if (recorder->horizon_ns - recorder->flushed_ns < FLUSH_INTERVAL_NS)
 		return 0;
 	recorder->flushed_ns = recorder->horizon_ns;
+	incidents_settle(recorder->incidents, false);
 	return writer_flush(recorder->writer, recorder->horizon_ns);
 }
 
@@ -508,6 +518,7 @@ void recorder_stop(struct recorder *recorder)
 	while (!uprobes_consume(recorder->uprobes))
 		;
 	catch_up(recorder, UINT64_MAX);
+	incidents_settle(recorder->incidents, true);
 	kernel_calls_finish(recorder->calls, recorder->stopped_ns);
 	jobs_free(recorder->jobs);
 	spans_free(recorder->spans);

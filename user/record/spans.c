@@ -333,6 +333,17 @@ struct stack *spans_find_stack(struct spans *spans, u32 pid, u32 tid, u64 time)
 	return space && hmlen(space->threads) ? spans_make_stack(spans, pid, tid, time) : NULL;
 }
 
+void spans_each_thread(struct spans *spans,
+		       void (*visit)(void *context, u32 tid, const struct stack *stack),
+		       void *context)
+{
+	map_for_each(space, spans->spaces) {
+		map_for_each(thread, space->value->threads)
+			visit(context, thread->key,
+			      find_thread(spans, space->key, thread->key)->stack);
+	}
+}
+
 static void add_fork(struct spans *spans, const struct task_event *event)
 {
 	const char *name = writer_thread_name(spans->writer, event->parent_tid);

@@ -34,4 +34,9 @@ struct stack *spans_find_stack(struct spans *spans, u32 pid, u32 tid, u64 time);
 /* The same, of any process. */
 struct stack *spans_make_stack(struct spans *spans, u32 pid, u32 tid, u64 time);
 
+/* With the stack that each thread is on. */
+void spans_each_thread(struct spans *spans,
+		       void (*visit)(void *context, u32 tid, const struct stack *stack),
+		       void *context);
+
 #endif

@@ -24,6 +24,7 @@ enum task_event_type {
 	TASK_BLIND,   /* from now until @until_ns, the process lacked some of its probes */
 	TASK_GONE,    /* all threads of the process have ended */
 	TASK_TRACEPOINT,
+	TASK_INCIDENT,
 	TASK_JOB,
 	TASK_CALL,
 	TASK_JOBS_LOST, /* until @until_ns */
