@@ -6,11 +6,13 @@
 #ifndef INFTRACE_CHANNEL_LAYOUT_H
 #define INFTRACE_CHANNEL_LAYOUT_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <unistd.h>
 
 #include "capture/device_kind.h"
 #include "mean.h"
+#include "records.h"
 
 #define CHANNEL_HEADER_BYTES ((size_t)getpagesize())
 #define MESSAGE_MAX_WORDS 128
@@ -18,6 +20,8 @@
 enum channel_flags {
 	/* A second loader, vendor library or extension function was left unwrapped. */
 	CHANNEL_MISSED_LIBRARY = 1 << 0,
+	/* A function that no uprobe stands behind was left without a stub. */
+	CHANNEL_MISSED_FUNCTION = 1 << 1,
 };
 
 enum channel_kind {
@@ -84,12 +88,13 @@ enum message_type {
 	MESSAGE_KERNEL_NAME,
 	MESSAGE_QUEUE,
 	MESSAGE_HIT,
+	MESSAGE_WHOLE_HIT, /* its facts follow it */
 };
 
 /* Only the first @words words are sent. */
 struct message {
-	uint8_t type;
-	uint8_t words;
+	uint16_t type : 4;
+	uint16_t words : 12;
 	union {
 		struct {
 			uint8_t function;
@@ -120,10 +125,27 @@ struct message {
 			uint64_t object;
 			uint64_t frame;
 		} hit;
+		struct {
+			uint64_t frame;
+			uint64_t values[HIT_VALUES];
+			uint64_t name_lost_ns;
+			uint32_t return_address;
+			uint16_t facts_size;
+			uint16_t has_old_facts; /* those of the last call with its object */
+			uint8_t facts[sizeof(uint64_t)];
+		} whole;
 	};
 };
 
 #define WORDS_BEFORE(member) (offsetof(struct message, member) / sizeof(uint64_t))
 #define HIT_WORDS (WORDS_BEFORE(hit.frame) + 1)
+#define WHOLE_HIT_WORDS(facts_size) (WORDS_BEFORE(whole.facts) + ((facts_size) + 7) / 8)
+#define MAX_FACTS_SENT (FACTS_SIZE + MAX_TEXT + 8)
+
+/* Has room for any. */
+union long_message {
+	struct message message;
+	uint64_t words[WHOLE_HIT_WORDS(MAX_FACTS_SENT)];
+};
 
 #endif

@@ -14,6 +14,7 @@ OLDEST(dlvsym);
 OLDEST(dladdr);
 OLDEST(dlopen);
 OLDEST(dlclose);
+OLDEST(dlerror);
 
 struct callers {
 	void *function;
@@ -31,16 +32,18 @@ void *real_dlsym(void *library, const char *name)
 	return real(library, name);
 }
 
-static bool holds(const struct dl_phdr_info *object, uintptr_t address)
+bool segments_hold(const ElfW(Phdr) * segments, size_t count, uintptr_t address, uint32_t flags)
 {
-	for (int i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-
-		if (segment->p_type == PT_LOAD &&
-		    address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-			return true;
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+			return (segment->p_flags & flags) == flags;
 	}
 	return false;
+}
+
+static bool holds(const struct dl_phdr_info *object, uintptr_t address)
+{
+	return segments_hold(object->dlpi_phdr, object->dlpi_phnum, address - object->dlpi_addr, 0);
 }
 
 static int find_variable(struct dl_phdr_info *object, size_t size, void *function)
@@ -90,21 +93,38 @@ static int find_callers(struct dl_phdr_info *object, size_t size, void *context)
 	return 0;
 }
 
+/* In the object at @path and in those that it needs. For the program that is the global scope. */
+static void *find_from(const char *path, const char *name)
+{
+	void *object = dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+	void *found = object ? real_dlsym(object, name) : NULL;
+
+	if (object)
+		dlclose(object);
+	return found;
+}
+
+/* Which scope comes first depends on how the object was opened, and nothing tells that. */
+void *object_would_bind(const char *path, const char *name, bool stands_for_it)
+{
+	void *global = stands_for_it ? real_dlsym(RTLD_NEXT, name) : find_from("", name);
+	void *own = *path ? find_from(path, name) : global;
+
+	/* The loader would keep it for as long as the object. */
+	if (global && !own)
+		object_pin(global);
+	dlerror();
+	return global && own && global != own ? NULL : global ?: own;
+}
+
 bool object_is_linked_to(void *function, const char *name)
 {
 	struct callers callers = { function };
 	bool found = false;
 
 	dl_iterate_phdr(find_callers, &callers);
-	for (int i = 0; i < callers.count && !found; i++) {
-		void *caller = dlopen(*callers.paths[i] ? callers.paths[i] : NULL,
-				      RTLD_LAZY | RTLD_NOLOAD);
-
-		if (!caller)
-			continue;
-		found = real_dlsym(caller, name) == function;
-		dlclose(caller);
-	}
+	for (int i = 0; i < callers.count && !found; i++)
+		found = find_from(callers.paths[i], name) == function;
 	return found;
 }
 

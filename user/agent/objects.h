@@ -4,10 +4,20 @@
 #ifndef INFTRACE_OBJECTS_H
 #define INFTRACE_OBJECTS_H
 
+#include <link.h>
 #include <stdbool.h>
 
 /* The C library's own. */
 void *real_dlsym(void *library, const char *name);
+
+/* True if @address, which is the file's own, is loaded with all of the PF_ @flags. */
+bool segments_hold(const ElfW(Phdr) * segments, size_t count, uintptr_t address, uint32_t flags);
+
+/*
+ * The function that the loader would give the object at @path for @name, or NULL if that is not
+ * certain. @stands_for_it says that the program's PLT entry is that function's address.
+ */
+void *object_would_bind(const char *path, const char *name, bool stands_for_it);
 
 bool object_takes_layers(void *function);
 /* True if another object calls its OpenCL functions directly, past any wrapper of ours. */

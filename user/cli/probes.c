@@ -7,6 +7,8 @@
 #include "record/launch.h"
 #include "util/containers.h"
 
+#define OPTION_AGENT_ONLY 0x200
+
 struct options {
 	struct rules rules;
 	const char *path;
@@ -21,6 +23,8 @@ struct survey {
 
 static const struct argp_option option_list[] = {
 	{ "pid", 'p', "PID", 0, "The files that a running process has mapped; needs root" },
+	{ "agent-only", OPTION_AGENT_ONLY, NULL, 0,
+	  "What record reaches with no uprobes, and what it does not" },
 	{},
 };
 
@@ -30,6 +34,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &options->rules;
+	else if (key == OPTION_AGENT_ONLY)
+		options->rules.agent_only = true;
 	else if (key == 'p')
 		options->pid = parse_pid(state, arg);
 	else if (key == ARGP_KEY_ARG && !options->path)

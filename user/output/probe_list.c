@@ -14,9 +14,14 @@ static void end_cell(struct table *table, const struct function *function)
 	}
 	if (!rule_needs_exits(function->rule) || function->ends_at_next) {
 		table_cell(table, "%s",
-			   function->ends_at_next	 ? "next layer" :
-			   function->rule->never_unwinds ? "uretprobe" :
-							   "");
+			   function->ends_at_next ? "next layer" :
+			   function->rule->never_unwinds && !function->set->rules->agent_only ?
+						    "uretprobe" :
+						    "");
+		return;
+	}
+	if (function->set->rules->agent_only) {
+		table_cell(table, "its return");
 		return;
 	}
 	text = xasprintf("%u return%s", function->return_count, plural(function->return_count));
@@ -26,6 +31,17 @@ static void end_cell(struct table *table, const struct function *function)
 		   function->blind_jump_count ? ", unknown after a tail call through a pointer" :
 						"");
 	free(text);
+}
+
+static void stub_cell(struct table *table, const struct function *function)
+{
+	if (function->rule->role == ROLE_OPENCL)
+		table_cell(table, "the agent's wrapper");
+	else if (function->places & PLACE_IMPORTS)
+		table_cell(table, "stub, in the GOT%s",
+			   function->places & PLACE_CONSTANTS ? " and tables" : "");
+	else
+		table_cell(table, "stub, in tables");
 }
 
 static void add_rows(struct table *table, const struct site_set *set)
@@ -52,7 +68,9 @@ static void add_rows(struct table *table, const struct site_set *set)
 		table_cell(table, "%s", function->rule->runtime);
 		table_cell(table, "%#" PRIx64, function->address);
 		table_cell(table, "%s", finders[hmget(set->binary->finders, function)]);
-		if (entry)
+		if (set->rules->agent_only && !function->problem)
+			stub_cell(table, function);
+		else if (entry)
 			table_cell(table, "%+" PRId64 " %s, %s%s",
 				   (s64)(entry->address - function->address), entry->mnemonic,
 				   entry->cost == COST_EMULATED ? "emulated" : "stepped",

@@ -70,6 +70,8 @@ static void rule_free(struct rule *rule)
 	arrfree(rule->tables);
 	arrfree(rule->program);
 	strings_free(rule->cpu_backends);
+	arrfree(rule->beside);
+	free(rule->table);
 	free(rule->contains);
 	free(rule->section);
 	free(rule->runtime);
@@ -393,14 +395,33 @@ void rules_release(struct rules *rules)
 	arrfree(rules->installed);
 }
 
-int rule_object_argument(const struct rule *rule)
+int rule_hooked_argument(const struct rule *rule)
 {
-	const struct read_path *object = &rule->at_entry[VALUE_OBJECT];
+	const struct read_path *object = &rule->at_entry[rule->hooked_value];
 	const u8 *argument = memchr(arch.arguments, object->reg, arch.argument_count);
 
 	return object->used && !object->loads && !object->offsets[0] && argument ?
 		       (int)(argument - arch.arguments) :
 		       -1;
+}
+
+/* A program that starts with "when = TYPE[argN] == NUMBER" has these ops, and no others do. */
+struct bypass_guard rule_guard(const struct rule *rule)
+{
+	static const u8 codes[] = { OP_TRY, OP_LOAD, OP_EQUAL, OP_EXPECT, OP_JUMP_UNLESS, OP_DROP };
+	const struct op *load, *equal;
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++) {
+		if (i >= arrlenu(rule->program) || rule->program[i].code != codes[i])
+			return (struct bypass_guard){};
+	}
+	load = &rule->program[1];
+	equal = &rule->program[2];
+	if (load->b >= REG_STACK || load->constant || load->type % TYPE_SIGNED > sizeof(s32) ||
+	    equal->a != load->to || equal->b != REG_ZERO ||
+	    equal->constant != (s32)equal->constant || equal[1].b != equal->to || equal[1].constant)
+		return (struct bypass_guard){};
+	return (struct bypass_guard){ load->type, load->b, (s32)equal->constant };
 }
 
 bool rules_have_leaf(const struct rules *rules, const char *symbol)

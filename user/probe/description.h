@@ -5,6 +5,7 @@
 
 #include <regex.h>
 
+#include "agent/bypass_layout.h"
 #include "capture/device_kind.h"
 #include "probe/pattern.h"
 #include "probe/signature.h"
@@ -41,6 +42,7 @@ enum {
 	VALUE_OBJECT = 0, /* what runs a model or a layer */
 	VALUE_NUMBER = 1, /* of a model within its object */
 	VALUE_CHECK = 1,  /* differs if a layer's address has gone to another kind of object */
+	VALUE_SOURCE = 1, /* of a hooked layer's facts, if that is not its object */
 	VALUE_QUEUE = 1,
 	VALUE_RESULT = 0,
 	VALUE_STACK = 0, /* the stack pointer of the context switched to */
@@ -84,6 +86,13 @@ struct rule {
 	struct vtable_slot *vtables; /* an array */
 	char ***refers;	     /* an array; each is an array of strings that one function refers to */
 	char *contains;	     /* it applies only to files that hold this text; NULL for all */
+	s32 *beside; /* an array: how many slots away from the one found its functions are */
+	char *table; /* or else what the words around a pointer to one look like */
+	enum {
+		IN_EACH_MODE,
+		ONLY_WITH_UPROBES,
+		ONLY_WITHOUT_UPROBES
+	} mode;
 	bool at_calls;	     /* the sites are at the function's calls through a register */
 	char *soname;	     /* a glob; the rule's offsets hold only for such files */
 	regex_t *types;	     /* an array; the first to match a function or a class gives a type */
@@ -96,6 +105,7 @@ struct rule {
 	bool is_hooked;	    /* the agent may take its calls round the uprobe */
 	bool never_unwinds; /* so a uretprobe is safe */
 	bool checks_object;
+	u8 hooked_value; /* which of a hit's values its facts go with */
 	enum {
 		FAILS_NEVER,
 		FAILS_UNLESS_SUCCESS,
@@ -135,8 +145,10 @@ int rules_add_built_in(struct rules *rules);
 int rules_add_user(struct rules *rules, enum role role, const char *pattern);
 void rules_release(struct rules *rules);
 
-/* The number of the argument that is its object, or -1. */
-int rule_object_argument(const struct rule *rule);
+/* The number of the argument that a stub sends, or -1. */
+int rule_hooked_argument(const struct rule *rule);
+/* What a stub can make of its "when". */
+struct bypass_guard rule_guard(const struct rule *rule);
 bool rules_have_leaf(const struct rules *rules, const char *symbol);
 
 /* The type of a layer that is run by @symbol, to free; NULL if the rule gives none. */
@@ -147,6 +159,11 @@ static inline bool rule_sees_failure(const struct rule *rule, u64 result)
 	return rule->fails == FAILS_UNLESS_SUCCESS ? (u32)result != rule->success :
 	       rule->fails == FAILS_WITH_ZERO	   ? !result :
 						     rule->fails == FAILS_UNLESS_ZERO && result;
+}
+
+static inline bool rule_applies(const struct rules *rules, const struct rule *rule)
+{
+	return rule->mode != (rules->agent_only ? ONLY_WITH_UPROBES : ONLY_WITHOUT_UPROBES);
 }
 
 static inline bool rule_makes_object(const struct rule *rule)

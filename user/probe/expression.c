@@ -8,7 +8,6 @@
 
 #define MAX_DEPTH 200
 #define CONTEXT_STACK "ucontext_sp"
-#define ZERO ((struct value){ REG_ZERO })
 
 enum {
 	OP_EITHER = OP_AT_MOST + 1,

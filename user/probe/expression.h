@@ -21,6 +21,8 @@ struct value {
 	s64 constant;
 };
 
+#define ZERO ((struct value){ REG_ZERO })
+
 struct variable {
 	const char *name;
 	struct value value;

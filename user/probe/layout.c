@@ -5,7 +5,6 @@
 #include "probe/expression.h"
 #include "util/containers.h"
 
-#define ZERO ((struct value){ REG_ZERO })
 #define PER_TENSOR (1 << REG_INDEX | 1 << REG_TENSOR)
 
 static const char *const fact_keys[FACT_MISMATCH] = {

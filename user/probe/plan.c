@@ -8,6 +8,7 @@
 #include "agent/gate_layout.h"
 #include "probe/body.h"
 #include "probe/debug_file.h"
+#include "probe/reach.h"
 #include "probe/search_cache.h"
 #include "util/containers.h"
 
@@ -36,6 +37,7 @@ struct planner {
 	struct binary *binary;
 	struct elf_file *file;
 	struct claim *claims;
+	struct image image;
 };
 
 struct plan *plan_new(const struct rules *rules)
@@ -67,6 +69,7 @@ static void binary_free(struct binary *binary)
 		close(binary->fd);
 	free(binary->path);
 	free(binary->build_id);
+	strings_free(binary->exported_names);
 	free(binary);
 }
 
@@ -125,13 +128,24 @@ static void add_claims(struct planner *planner, size_t number, const struct rule
 {
 	const struct rule *rule = planner->plan->rules->all[number];
 	struct outcome *outcome = &planner->plan->outcomes[number];
+	bool is_claimed = false;
 
+	if (!rule_applies(planner->plan->rules, rule))
+		return;
 	array_for_each(pattern, rule->patterns)
 		outcome->file_seen |=
 			search_uses(rule, pattern, planner->file, planner->binary->path);
-	array_for_each(finding, found->functions)
-		add_claim(planner,
-			  (struct claim){ { finding->address, rule->at_calls }, number, finding });
+	array_for_each(finding, found->functions) {
+		u64 *addresses = reach_follow_tables(&planner->image, rule, finding->address);
+
+		array_for_each(address, addresses)
+			add_claim(planner,
+				  (struct claim){ { *address, rule->at_calls }, number, finding });
+		is_claimed |= addresses != NULL;
+		arrfree(addresses);
+	}
+	if (found->functions && !is_claimed && !outcome->problem)
+		outcome->problem = xstrdup("no table of pointers has the shape that it gives");
 	outcome->found |= found->has_match || found->functions;
 	outcome->miss = MAX(outcome->miss, found->miss);
 	if (outcome->found && !outcome->problem)
@@ -148,31 +162,57 @@ static const char *name_in_section(const struct rule *rule)
 	return *words ? words : rule->section;
 }
 
-static void add_function(struct planner *planner, const struct claim *claim)
+static struct function *make_function(struct planner *planner, const struct claim *claim)
 {
 	const struct rule *rule = planner->plan->rules->all[claim->rule];
-	struct outcome *outcome = &planner->plan->outcomes[claim->rule];
 	struct function *function = xcalloc(1, sizeof(*function));
-	struct binary *binary = planner->binary;
+	bool is_in_table = rule->beside || rule->table;
 
-	hmput(binary->finders, function, claim->finding->finder);
+	hmput(planner->binary->finders, function, claim->finding->finder);
 	function->rule = rule;
 	function->address = claim->key.address;
-	function->symbol = xstrdup(claim->finding->symbol ?: name_in_section(rule));
+	function->symbol =
+		xstrdup((is_in_table ? NULL : claim->finding->symbol) ?: name_in_section(rule));
 	function->type = rule_type_of(rule, function->symbol);
 	function->ends_at_next = rule->ends_at_next && !claim->user_wants_end;
 	if (!knows_layout(planner, rule))
 		function->problem = "the description does not know the layout of this version";
-	sites_add_function(rule->role < ROLE_OPENCL  ? &binary->main :
-			   rule->role == ROLE_OPENCL ? &binary->opencl :
-						       &binary->supporting,
-			   planner->file, function);
+	return function;
+}
+
+static void add_function(struct planner *planner, struct function *function,
+			 struct outcome *outcome)
+{
+	struct binary *binary = planner->binary;
+	enum role role = function->rule->role;
+	struct site_set *set = role < ROLE_OPENCL  ? &binary->main :
+			       role == ROLE_OPENCL ? &binary->opencl :
+						     &binary->supporting;
+
+	if (planner->plan->rules->agent_only && role != ROLE_OPENCL)
+		reach_add_function(set, function);
+	else
+		sites_add_function(set, planner->file, function);
+	binary->has_destructors |= role == ROLE_DESTRUCTOR;
 
 	outcome->probed |= !function->problem;
 	if (function->problem) {
 		free(outcome->problem);
 		outcome->problem = xstrdup(function->problem);
 	}
+}
+
+static void add_functions(struct planner *planner)
+{
+	struct function **functions = NULL;
+
+	map_for_each(claim, planner->claims)
+		arrput(functions, make_function(planner, claim));
+	reach_find_places(planner->binary, &planner->image, functions);
+	for (size_t i = 0; i < arrlenu(functions); i++)
+		add_function(planner, functions[i],
+			     &planner->plan->outcomes[planner->claims[i].rule]);
+	arrfree(functions);
 }
 
 static void plan_binary(struct plan *plan, struct binary *binary)
@@ -183,6 +223,7 @@ static void plan_binary(struct plan *plan, struct binary *binary)
 
 	if (!planner.file)
 		return;
+	planner.image.file = planner.file;
 	debug_file_attach(planner.file);
 	search_file_cached(&findings, planner.file, binary->path, plan->rules);
 	binary->is_elf = true;
@@ -196,11 +237,11 @@ static void plan_binary(struct plan *plan, struct binary *binary)
 	findings.tables = NULL;
 	for (size_t i = 0; i < arrlenu(plan->rules->all) && !is_agent; i++)
 		add_claims(&planner, i, &findings.rules[i]);
-	map_for_each(claim, planner.claims)
-		add_function(&planner, claim);
+	add_functions(&planner);
 	binary->takes_layers =
 		binary->opencl.functions && elf_file_has_string(planner.file, LAYERS_VARIABLE);
 	hmfree(planner.claims);
+	image_release(&planner.image);
 	findings_release(&findings);
 	elf_file_close(planner.file);
 }
@@ -290,7 +331,9 @@ static struct site_set *plan_tail_callee(struct binary *binary, const char *name
 
 static void add_set(struct site_set ***sets, struct site_set *set)
 {
-	if (hmlen(set->sites) && !array_contains(*sets, set))
+	bool has_stubs = set == &set->binary->main && set->binary->has_destructors;
+
+	if ((hmlen(set->sites) || has_stubs) && !array_contains(*sets, set))
 		arrput(*sets, set);
 }
 

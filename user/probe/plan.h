@@ -19,11 +19,14 @@ struct file_version {
 struct binary {
 	char *path;
 	char *build_id; /* in hexadecimal; NULL if it has none */
+	u64 identity;	/* by which the agent knows it; 0 if it has nothing for stubs */
+	char **exported_names; /* an array: those of the functions that may get stubs */
 	struct file_version version;
 	int fd; /* -1 while it has no users */
 	u32 users;
 	bool is_elf;
 	bool is_stripped;
+	bool has_destructors; /* which get stubs, and no sites */
 	bool calls_agent; /* as it is loaded, before its constructors */
 	bool takes_agents_hook;
 	bool takes_layers; /* an OpenCL loader that will load the agent */

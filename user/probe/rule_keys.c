@@ -30,6 +30,7 @@ static const struct {
 	{ "inputs", IN_LAYERS },
 	{ "outputs", IN_LAYERS },
 	{ "step", IN(LAYER) },
+	{ "source", IN(LAYER) },
 	{ "caller", IN(LAYER) | IN(GRAPH) },
 	{ "stack", IN(SWAPCONTEXT) | IN(SETCONTEXT) },
 };
@@ -151,6 +152,34 @@ static char *add_vtable(struct rule *rule, const char *text)
 	return valid ? NULL : xstrdup("expected a class and a slot's number, as in ns::Class 2");
 }
 
+static char *add_distance(struct rule *rule, const char *text)
+{
+	char *end;
+	long distance = strtol(text, &end, 10);
+
+	if (*end || !*text || distance <= -MAX_VTABLE_SLOT || distance >= MAX_VTABLE_SLOT)
+		return xasprintf("expected a number of slots, not '%s'", text);
+	arrput(rule->beside, distance);
+	return NULL;
+}
+
+static char *set_table(struct rule *rule, const char *text)
+{
+	rule->table = unquote(text);
+	return rule->table[strspn(rule->table, "Ff0n*")] || !strchr(rule->table, 'F') ||
+			       strchr(rule->table, 'F') != strrchr(rule->table, 'F') ?
+		       xstrdup("expected one F, and f, 0, n or * for each word around it") :
+		       NULL;
+}
+
+static char *set_mode(struct rule *rule, const char *text)
+{
+	rule->mode = strcasecmp(text, "uprobes") == 0 ? ONLY_WITH_UPROBES : ONLY_WITHOUT_UPROBES;
+	return rule->mode == ONLY_WITH_UPROBES || strcasecmp(text, "agent") == 0 ?
+		       NULL :
+		       xasprintf("expected uprobes or agent, not '%s'", text);
+}
+
 char *parse_texts(const char *text, char ***texts)
 {
 	*texts = split_words(text);
@@ -220,7 +249,8 @@ bool rule_key_is_fact(const struct rule *rule, const char *key)
 bool rule_key_repeats(const char *key)
 {
 	return strcmp(key, "symbol") == 0 || strcmp(key, "vtable") == 0 ||
-	       strcmp(key, "refers") == 0 || strcmp(key, "type_pattern") == 0;
+	       strcmp(key, "refers") == 0 || strcmp(key, "type_pattern") == 0 ||
+	       strcmp(key, "beside") == 0;
 }
 
 char *rule_set_key(struct rule *rule, const char *key, const char *value)
@@ -231,6 +261,16 @@ char *rule_set_key(struct rule *rule, const char *key, const char *value)
 		return add_vtable(rule, value);
 	if (strcmp(key, "refers") == 0)
 		return parse_texts(value, arraddnptr(rule->refers, 1));
+	if (strcmp(key, "beside") == 0)
+		return add_distance(rule, value);
+	if (strcmp(key, "table") == 0)
+		return set_table(rule, value);
+	if (strcmp(key, "only") == 0)
+		return set_mode(rule, value);
+	if (strcmp(key, "source") == 0) {
+		rule->hooked_value = VALUE_SOURCE;
+		return set_at_entry(rule, &rule->at_entry[VALUE_SOURCE], value);
+	}
 	if (strcmp(key, "type_pattern") == 0)
 		return add_type(rule, value);
 	if (strcmp(key, "object") == 0)
@@ -285,11 +325,17 @@ const char *rule_check(const struct rule *rule)
 		return "this section finds no function: give it symbol, vtable or refers";
 	if (rule->at_calls && !rule->ends_at_next)
 		return "at = calls is for a layer with end = next";
-	if (rule->is_hooked && (!rule->ends_at_next || rule->at_calls || rule->checks_object ||
-				rule_object_argument(rule) < 0))
-		return "hook is for a layer with end = next and no check, whose object is an argument";
-	if (rule->is_hooked && rule_can_drop(rule))
-		return "hook does not go with when";
+	if (rule->beside && rule->table)
+		return "beside does not go with table";
+	if (rule->is_hooked &&
+	    (rule->role != ROLE_LAYER ||
+	     (!rule->ends_at_next && rule->mode != ONLY_WITHOUT_UPROBES) || rule->at_calls ||
+	     rule->checks_object || rule_hooked_argument(rule) < 0))
+		return "hook is for a layer with end = next and no check, whose object or source is an argument";
+	if (rule->is_hooked && rule_can_drop(rule) && !rule_guard(rule).type)
+		return "hook goes only with a when such as s32[arg0] == 0, on the first line of the facts";
+	if (rule->hooked_value && (!rule->is_hooked || rule->at_entry[VALUE_OBJECT].used))
+		return "source is for a layer with hook and no object";
 	if (rule_makes_object(rule) && !rule->at_entry[VALUE_OBJECT].used &&
 	    !rule->at_exit[VALUE_OBJECT].used)
 		return "this section needs an object";

@@ -111,6 +111,39 @@ static void take_item(const struct decoder *decoder, const struct item *item)
 		set_number(decoder, op->fact, number_at((const u8 *)(item + 1), WORD_TYPE));
 }
 
+static bool item_fits(const struct op *op, const struct item *item)
+{
+	size_t width = op->type % TYPE_SIGNED;
+
+	if (op->code == OP_PUT_ARRAY)
+		return item->size % width == 0 && item->size / width <= MAX_ELEMENTS;
+	if (op->code == OP_PUT_TEXT || op->code == OP_PUT_STRING)
+		return !item->is_address || item->size == sizeof(u64);
+	return op->code == OP_PUT_NUMBER && item->size == sizeof(u64);
+}
+
+bool call_facts_are_sound(const struct function *function, const struct hit *hit)
+{
+	const u8 *at = (const u8 *)(hit + 1), *end = at + hit->facts_size;
+	bool has_tensor = false;
+
+	while (at + sizeof(struct item) <= end) {
+		const struct item *item = (const struct item *)at;
+		const struct op *op;
+
+		if (item->op >= arrlenu(function->rule->program) ||
+		    item->size > end - (at + sizeof(*item)))
+			return false;
+		op = &function->rule->program[item->op];
+		has_tensor |= op->fact == FACT_INPUT || op->fact == FACT_OUTPUT;
+		if (!item_fits(op, item) ||
+		    (!has_tensor && (op->fact == FACT_ELEMENT || op->fact == FACT_DIMENSIONS)))
+			return false;
+		at += sizeof(*item) + item->size;
+	}
+	return at == end;
+}
+
 void call_facts_read(struct call_facts *facts, const struct function *function,
 		     const struct hit *hit, const struct areas *areas)
 {

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Tells agents which functions to give stubs, and checks what those send. */
+#ifndef INFTRACE_OFFERS_H
+#define INFTRACE_OFFERS_H
+
+#include "agent/gate_layout.h"
+#include "record/gate.h"
+#include "record/spans.h"
+
+/* For a set whose sites have numbers. @page may be NULL. False if it has no room. */
+bool offers_add(struct gate_page *page, struct site_set *set);
+
+/* For a stub's message of either type. True if it began a call that is timed. */
+bool offers_take_hit(struct gate *gate, struct names *names, struct spans *spans,
+		     const struct site *site, u32 pid, const struct message *message);
+
+#endif
