@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/bypass.h"
 #include "agent/objects.h"
 #include "agent/opencl.h"
 
@@ -218,8 +219,13 @@ EXPORTED void *wrap_dlsym(void *library, const char *name)
 {
 	const struct entry *entry =
 		library == RTLD_NEXT || library == RTLD_DEFAULT ? NULL : find_entry(name);
+	void *stub = NULL;
 
 	if (entry)
 		return find_wrapper(library, entry);
+	if (library != RTLD_NEXT && bypass_may_have(name))
+		stub = bypass_find(library, name);
+	if (stub)
+		return stub;
 	return real_dlsym(library, name);
 }

@@ -139,7 +139,8 @@ struct unfound *outcomes_unfound(const struct rules *rules, const struct outcome
 	for (size_t i = 0; i < arrlenu(rules->all); i++) {
 		const struct rule *rule = rules->all[i];
 
-		if (!outcomes[i].found && !rule->from_user && rule->role != ROLE_LEAF &&
+		if (!outcomes[i].found && rule_applies(rules, rule) && !rule->from_user &&
+		    rule->role != ROLE_LEAF &&
 		    (rule->from_file || strings_contain(present, rule->runtime)))
 			arrput(unfound, ((struct unfound){ rule, causes[outcomes[i].miss] }));
 	}

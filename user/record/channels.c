@@ -192,11 +192,15 @@ static bool is_sound(struct message *message, u64 latest_ns)
 		       message->call.start_ns <= message->time;
 	case MESSAGE_HIT:
 		return message->words == HIT_WORDS;
+	case MESSAGE_WHOLE_HIT:
+		return message->words >= WHOLE_HIT_WORDS(0) &&
+		       message->whole.facts_size <= MAX_FACTS_SENT &&
+		       message->words == WHOLE_HIT_WORDS(message->whole.facts_size);
 	case MESSAGE_TIMES:
 		return message->words == WORDS_BEFORE(times.stamps) + NR_STAMPS;
 	case MESSAGE_KERNEL_NAME:
 	case MESSAGE_QUEUE:
-		if (message->words <= WORDS_BEFORE(name.text))
+		if (message->words <= WORDS_BEFORE(name.text) || message->words > MESSAGE_MAX_WORDS)
 			return false;
 		((char *)message)[message->words * sizeof(u64) - 1] = '\0';
 		return true;
@@ -213,7 +217,7 @@ static bool copy_message(const struct channels *channels, const struct channel *
 
 	memcpy(message, &word, sizeof(word));
 	if (message->words < 2 ||
-	    message->words > MIN(MESSAGE_MAX_WORDS, channel->head - channel->tail))
+	    message->words > MIN(WHOLE_HIT_WORDS(MAX_FACTS_SENT), channel->head - channel->tail))
 		return false;
 	for (u32 i = 1; i < message->words; i++) {
 		word = ring[(channel->tail + i) & mask];
@@ -224,22 +228,23 @@ static bool copy_message(const struct channels *channels, const struct channel *
 
 static void drain(struct channels *channels, struct channel *channel, u64 time)
 {
-	struct message message;
+	union long_message room;
+	struct message *message = &room.message;
 
 	while (channel->tail != channel->head) {
 		/* There is no telling where the next one starts, or how many there were. */
-		if (!copy_message(channels, channel, &message)) {
+		if (!copy_message(channels, channel, message)) {
 			count_loss(channels, channel, 1, channel->next_ns);
 			channel->tail = channel->head;
 			break;
 		}
-		channel->next_ns = MAX(channel->next_ns, message.time);
-		if (message.time > time)
+		channel->next_ns = MAX(channel->next_ns, message->time);
+		if (message->time > time)
 			break;
-		channel->tail += message.words;
-		channels->setup.receive(channels->setup.context, channel->pid, &message,
-					message.type == MESSAGE_TIMES ? channel->times_cost :
-									channel->call_cost);
+		channel->tail += message->words;
+		channels->setup.receive(channels->setup.context, channel->pid, message,
+					message->type == MESSAGE_TIMES ? channel->times_cost :
+									 channel->call_cost);
 	}
 	__atomic_store_n(&channel->header->tail, channel->tail, __ATOMIC_RELEASE);
 }

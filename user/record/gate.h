@@ -42,8 +42,6 @@ struct agent_state gate_find_agent(const struct gate *gate, u32 pid,
 bool gate_finds_another(const struct gate *gate, const struct mapping *mappings);
 
 void gate_advance(struct gate *gate);
-/* Lets agents take the calls of an attached set round its uprobes, where they can. */
-void gate_offer_bypasses(struct gate *gate, const struct site_set *set);
 /* A new @lost_ns makes agents have the facts of each object read again. */
 void gate_forget_facts(struct gate *gate, u64 lost_ns);
 void gate_hold_forks(struct gate *gate);

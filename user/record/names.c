@@ -192,7 +192,7 @@ const struct call_facts *names_facts(const struct names *names, const struct mad
 
 void names_distrust_until(struct names *names, u64 time)
 {
-	names->distrusted_until = time;
+	names->distrusted_until = MAX(names->distrusted_until, time);
 }
 
 bool names_trust(const struct names *names, u64 named_ns)
@@ -368,7 +368,8 @@ static const struct recalled *recall(struct name_space *space, const struct reca
 struct layer_names names_of_layer(struct names *names, struct name_space *space,
 				  const struct function *function, const struct hit *hit)
 {
-	struct recalled new = { { function->address, hit->values[VALUE_OBJECT] }, hit->time };
+	struct recalled new = { { function->address, hit->values[function->rule->hooked_value] },
+				hit->time };
 	const struct recalled *old;
 
 	if (!function->can_be_bypassed || !function->rule->program)

@@ -11,6 +11,7 @@
 
 #include "agent/gate_layout.h"
 #include "probe/mappings.h"
+#include "record/offers.h"
 #include "util/containers.h"
 
 /* Threads that outlast the main one by this much are not just being torn down. */
@@ -211,8 +212,11 @@ static int attach(struct processes *processes, struct process *process)
 			arrput(processes->everyone.binaries, set->binary);
 		}
 		err = attachments_add(processes->setup.attachments, set, owner);
-		if (!err && processes->setup.may_bypass)
-			gate_offer_bypasses(processes->setup.gate, set);
+		if (!err && processes->setup.may_bypass &&
+		    !offers_add(gate_page(processes->setup.gate), set))
+			note(processes,
+			     "Cannot hook %s: the agent takes at most %d functions. Name fewer.",
+			     set->binary->path, MAX_BYPASSES);
 		if (err == -E2BIG)
 			note(processes,
 			     "Cannot probe %s: its %td sites would pass the limit of %d. Name fewer functions.",

@@ -10,6 +10,7 @@
 #include "record/jobs.h"
 #include "record/kernel_calls.h"
 #include "record/machine_info.h"
+#include "record/offers.h"
 #include "record/processes.h"
 #include "record/system_events.h"
 #include "record/tracepoints.h"
@@ -191,11 +192,12 @@ static void on_message(void *context, u32 pid, const struct message *message, u3
 	const struct site *site;
 
 	budget_spend(&recorder->budget, message->time, cost);
-	if (message->type == MESSAGE_HIT) {
+	if (message->type == MESSAGE_HIT || message->type == MESSAGE_WHOLE_HIT) {
 		site = uprobes_site(recorder->uprobes, message->site);
-		if (site && site->entry && site->entry->can_be_bypassed &&
-		    message->time <= recorder->stopped_ns)
-			spans_add_bypassed(recorder->spans, site->entry, pid, message);
+		if (site && message->time <= recorder->stopped_ns)
+			recorder->saw_call |=
+				offers_take_hit(recorder->options.gate, recorder->names,
+						recorder->spans, site, pid, message);
 		return;
 	}
 	spans_add_message(recorder->spans, pid, message);
@@ -530,6 +532,10 @@ void recorder_stop(struct recorder *recorder)
 		add_note(
 			recorder,
 			"A process used a second OpenCL library or extension function, which the agent does not wrap. Calls that do not pass through the first are missing; --no-agent sees the calls of every library.");
+	if (channels_flags(recorder->channels) & CHANNEL_MISSED_FUNCTION)
+		add_note(
+			recorder,
+			"A process had more functions than the agent has stubs, so the calls of some are missing. Name fewer.");
 	if (!task_events_cover_cpus(recorder->tasks))
 		add_note(
 			recorder,

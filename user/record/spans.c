@@ -300,13 +300,20 @@ void spans_add_bypassed(struct spans *spans, const struct function *function, u3
 	struct stack *stack = find_thread(spans, pid, message->tid)->stack;
 	struct hit hit = { MAX(message->time, stack->last_ns),
 			   message->hit.frame,
-			   .values = { message->hit.object },
+			   .values = { function->rule->hooked_value ? 0 : message->hit.object,
+				       message->hit.object },
 			   pid,
 			   message->tid,
 			   .site = BYPASSED_SITE };
 
 	stack_charge(stack);
 	stack_enter(stack, function, &hit);
+}
+
+void spans_add_whole(struct spans *spans, const struct site *site, struct hit *hit)
+{
+	hit->time = MAX(hit->time, find_thread(spans, hit->pid, hit->tid)->stack->last_ns);
+	spans_add_hit(spans, site, hit, NULL);
 }
 
 void spans_add_message(struct spans *spans, u32 pid, const struct message *message)

@@ -27,6 +27,8 @@ void spans_add_message(struct spans *spans, u32 pid, const struct message *messa
 /* A call that the agent has taken round its uprobe. */
 void spans_add_bypassed(struct spans *spans, const struct function *function, u32 pid,
 			const struct message *message);
+/* What a stub has sent where there are no uprobes. */
+void spans_add_whole(struct spans *spans, const struct site *site, struct hit *hit);
 void spans_add_event(struct spans *spans, const struct task_event *event);
 
 /* The stack that a thread is on at @time; NULL if its process has run nothing that is traced. */
