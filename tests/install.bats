@@ -110,7 +110,8 @@ in_root() {
 	make_root "$W/lifecycle" "$W/libplugin.so"
 	# Without these two, which hold nothing since glibc 2.34, the loader would refuse the agent.
 	cp --parents /lib/"$(uname -m)"-linux-gnu/lib{dl.so.2,pthread.so.0} root
-	run -0 in_root /inftrace record -q -o /out/it --inference plugin_infer -- /lifecycle dlopen 2
+	run -0 in_root /inftrace record -q -o /out/it --inference plugin_infer --env PLUGIN=/libplugin.so \
+		-- /lifecycle dlopen 2
 	[[ $output != *LD_PRELOAD* ]]
 	cp root/out/it inftrace.data
 	is "2 ok" "$(statuses)"

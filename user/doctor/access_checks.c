@@ -5,7 +5,7 @@
 
 #include "doctor/checks.h"
 #include "record/gate.h"
-#include "util/detached_mount.h"
+#include "record/lockdown.h"
 
 #define OPEN_THE_CONTAINER                                                         \
 	"Run inftrace on the host, or give its container the host's privileges:\n" \
@@ -43,32 +43,26 @@ void check_privileges(struct checkup *checkup, struct result *result)
 
 void check_lockdown(struct checkup *checkup, struct result *result)
 {
-	int root = detached_mount("securityfs");
-	char *levels = root < 0 ? read_file(NULL, "/sys/kernel/security/lockdown") :
-				  read_file(NULL, "/proc/self/fd/%d/lockdown", root);
-	bool can_look =
-		root >= 0 || root == -ENODEV || access("/sys/kernel/security/lsm", F_OK) == 0;
+	enum lockdown level = lockdown_level();
 
-	checkup->is_locked_down = levels && strstr(levels, "[confidentiality]");
+	checkup->is_locked_down = level == LOCKDOWN_CONFIDENTIALITY;
 	if (checkup->is_locked_down) {
 		result_set(result, VERDICT_NO,
 			   "lockdown is confidentiality: even root may not look into the kernel");
 		result_advise(result, LIFT_LOCKDOWN);
-	} else if (levels && strstr(levels, "[integrity]")) {
+	} else if (level == LOCKDOWN_INTEGRITY) {
 		result_set(result, VERDICT_NO,
 			   "lockdown is integrity: tracing works, and modules must be signed");
 		result_advise(
 			result,
 			"Only the NPU's counter driver is affected. Under Secure Boot, to have the kernel trust what DKMS signs:\n"
 			"$ sudo mokutil --import /var/lib/dkms/mok.pub && sudo reboot");
-	} else if (levels || can_look) {
+	} else if (level == LOCKDOWN_NONE) {
 		result_set(result, VERDICT_YES, "no lockdown");
 	} else {
 		result_set(result, geteuid() ? VERDICT_ROOT : VERDICT_UNKNOWN,
 			   "securityfs, which shows lockdown, is not mounted");
 	}
-	free(levels);
-	close(root);
 }
 
 static int open_gate(void *unused)

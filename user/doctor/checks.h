@@ -8,7 +8,7 @@
 
 typedef void check(struct checkup *checkup, struct result *result);
 
-check check_privileges, check_lockdown, check_agent, check_perf, check_bpf;
+check check_privileges, check_lockdown, check_agent, check_perf, check_bpf, check_device_calls;
 /* Also fills in the two results after its own. */
 check check_uprobes;
 check check_tracefs, check_kprobes, check_btf, check_cpu_counters, check_opencl, check_npu;

@@ -7,8 +7,6 @@
 #include "doctor/checks.h"
 #include "util/containers.h"
 
-#define UPROBE_OPTIONS "PERF_EVENTS", "FTRACE", "UPROBE_EVENTS"
-
 static const struct {
 	const char *name;
 	check *run;
@@ -20,11 +18,15 @@ static const struct {
 	[FEATURE_AGENT] = { "agent", check_agent },
 	[FEATURE_PERF] = { "perf", check_perf, { "PERF_EVENTS" } },
 	[FEATURE_BPF] = { "BPF", check_bpf, { "BPF_SYSCALL" } },
-	[FEATURE_UPROBES] = { "uprobes", check_uprobes, { UPROBE_OPTIONS } },
+	[FEATURE_UPROBES] = { "uprobes",
+			      check_uprobes,
+			      { "PERF_EVENTS", "FTRACE", "UPROBE_EVENTS" } },
 	[FEATURE_UPROBE_MULTI] = { "uprobe_multi" },
 	[FEATURE_SCHEDULER] = { "scheduler" },
-	/* Tracing has no switch of its own: whatever needs it selects it. */
-	[FEATURE_TRACEFS] = { "tracefs", check_tracefs, { UPROBE_OPTIONS } },
+	[FEATURE_DEVICE_CALLS] = { "device calls", check_device_calls },
+	/* It has no switch of its own. A kernel that lacks it lacks uprobes too, which select it.
+	 */
+	[FEATURE_TRACEFS] = { "tracefs", check_tracefs, { "FTRACE" } },
 	[FEATURE_KPROBES] = { "kprobes",
 			      check_kprobes,
 			      { "PERF_EVENTS", "FTRACE", "KALLSYMS", "KPROBES", "KPROBE_EVENTS" } },

@@ -20,9 +20,10 @@ static const struct ability {
 	{ "name what preempted or woke a thread", NEED(SCHEDULER) },
 	{ "show OpenCL device times", NEED(AGENT) | NEED(OPENCL) },
 	{ "record accelerator jobs and tracepoints (-t)", NEED(TRACEFS) },
+	{ "time ioctl and poll on an accelerator", NEED(DEVICE_CALLS) },
 	{ "time kernel functions (--kernel)", NEED(BPF) | NEED(KPROBES) },
 	{ "read CPU counters (-e)", NEED(UPROBES) | NEED(CPU_COUNTERS) },
-	{ "read NPU counters", NEED(UPROBES) | NEED(NPU) },
+	{ "read NPU counters", NEED(NPU) | NEED(UPROBES) },
 };
 
 /* The result that stands most in the way. NULL if none does. */

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include "doctor/checks.h"
+#include "probe/call_probes.h"
 #include "record/event_spec.h"
 #include "record/perf_ring.h"
-#include "record/tracepoints.h"
+#include "util/containers.h"
+#include "util/detached_mount.h"
 
-#define TRACEPOINT "sched:sched_process_exec"
-#define TRACEPOINT_BUFFER_BYTES (1 << 16)
+#define TRACEPOINT "sched/sched_process_exec"
 
 static void set_lacking(struct result *result)
 {
@@ -91,13 +92,58 @@ void check_bpf(struct checkup *checkup, struct result *result)
 	trial_release(&trial);
 }
 
+/* It follows no process, and so sees no call. */
+static int watch_a_node(void *unused)
+{
+	struct call_probes *probes;
+	char **devices = NULL;
+
+	arrput(devices, "/dev/null");
+	return call_probes_open(
+		&probes, &(struct call_probes_setup){ devices, .ring_bytes = getpagesize() });
+}
+
+static char *list_known_nodes(void)
+{
+	struct device_node *nodes = NULL;
+	char *list = NULL;
+
+	device_nodes_find(&nodes, NULL);
+	array_for_each(node, nodes)
+		list = reconcat(list, list ? list : "known nodes: ", list ? ", " : "", node->path,
+				NULL);
+	device_nodes_free(nodes);
+	return list ?: xstrdup("no known node is here; --device names one");
+}
+
+void check_device_calls(struct checkup *checkup, struct result *result)
+{
+	char *nodes = list_known_nodes();
+	struct trial trial = {};
+
+	if (checkup->results[FEATURE_BPF].kernel_lacks)
+		result_set(result, VERDICT_NO, "needs BPF");
+	else if (trial_run(&trial, watch_a_node, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "%s", nodes);
+	else
+		result_blame(checkup, result, &trial);
+	trial_release(&trial);
+	free(nodes);
+}
+
+/* For this process alone, so that nobody else pays for it. */
 static int open_tracepoint(void *unused)
 {
-	struct tracepoints *tracepoints;
+	int root = detached_mount("tracefs");
+	char *id = read_file(NULL, "/proc/self/fd/%d/events/" TRACEPOINT "/id", root);
+	struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, sizeof(attr),
+					.sample_type = PERF_SAMPLE_RAW };
 
-	return tracepoints_open(&tracepoints, &(struct tracepoints_setup){
-						      (char *[]){ TRACEPOINT, NULL },
-						      .buffer_bytes = TRACEPOINT_BUFFER_BYTES });
+	if (!id)
+		return root < 0 ? root : -errno;
+	attr.config = strtoull(id, NULL, 10);
+	free(id);
+	return open_event(&attr, 0, -1);
 }
 
 void check_tracefs(struct checkup *checkup, struct result *result)
@@ -115,13 +161,15 @@ void check_tracefs(struct checkup *checkup, struct result *result)
 	free(filesystems);
 }
 
-/* The kernel looks the function up last, after privileges and lockdown. So nothing is probed. */
+/* The kernel checks privileges before it looks the function up. So nothing is probed. */
 static int ask_for_kprobe(void *unused)
 {
-	struct perf_event_attr attr = { strtoul(pmu_read("kprobe", "type"), NULL, 10), sizeof(attr),
+	char *type = pmu_read("kprobe", "type");
+	struct perf_event_attr attr = { strtoul(type, NULL, 10), sizeof(attr),
 					.kprobe_func = (uintptr_t) "inftrace_no_such_function" };
 	int err = open_event(&attr, -1, 0);
 
+	free(type);
 	return err == -ENOENT ? 0 : err;
 }
 
@@ -131,7 +179,7 @@ void check_kprobes(struct checkup *checkup, struct result *result)
 
 	if (!result_needs_pmu(result, "kprobe"))
 		return;
-	if (trial_run(&trial, ask_for_kprobe, checkup->patience_ns))
+	if (!checkup->is_locked_down && trial_run(&trial, ask_for_kprobe, checkup->patience_ns))
 		result_set(result, VERDICT_YES, "allowed; --kernel uses them, and not fentry");
 	else
 		result_blame(checkup, result, &trial);

@@ -16,7 +16,7 @@ doctor() {
 @test "doctor finds the NPU, tracefs though it is not mounted, and no uprobe_multi" {
 	run -1 grep tracefs /proc/mounts
 	run -0 doctor
-	for row in "open kernel" uprobes scheduler tracefs kprobes BTF "read NPU counters"; do
+	for row in "open kernel" uprobes scheduler "device calls" tracefs kprobes BTF "read NPU counters"; do
 		verdict_is yes "$row"
 	done
 	has "Ethos-U65 as ethosu0" "$output"
@@ -42,7 +42,7 @@ doctor() {
 
 	run -0 doctor "${vendor_kernel[@]}"
 	has "cannot be read" "$output"
-	is "BPF_SYSCALL UPROBE_EVENTS KALLSYMS KPROBES KPROBE_EVENTS" "$(missing_options | sed 's/FTRACE //')"
+	is "BPF_SYSCALL UPROBE_EVENTS KALLSYMS KPROBES KPROBE_EVENTS" "$(missing_options)"
 	verdict_is no BTF
 	verdict_is no "record any function,"
 	verdict_is yes "record a command by the agent alone"
@@ -61,13 +61,16 @@ doctor() {
 	unshare --mount sh -c 'mount -t securityfs none /sys/kernel/security &&
 		echo confidentiality > /sys/kernel/security/lockdown'
 	run -0 doctor
-	echo "$output" >&3
 	has "lockdown is confidentiality" "$output"
 	has "mokutil --disable-validation" "$output"
 	verdict_is no "time kernel functions"
 	verdict_is no "read NPU counters"
 	is "" "$(missing_options)"
-	verdict_is yes uprobes
-	record -q "${OWN[@]:0:2}" -- "$W/lifecycle" plain 2
-	is "2 ok" "$(statuses)"
+	verdict_is no uprobes
+	verdict_is no "time ioctl"
+	verdict_is yes "record a command by the agent alone"
+	run -1 record --no-agent -- true
+	has lockdown "$output"
+	run -0 record -- true
+	has lockdown "$output"
 }
