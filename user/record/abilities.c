@@ -5,6 +5,8 @@
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
+#include "record/lockdown.h"
+
 const char *why_no_uprobes(void)
 {
 	int map;
@@ -23,6 +25,8 @@ const char *why_no_uprobes(void)
 			       "a container or the kernel's lockdown forbids BPF, even to root" :
 			       "this kernel has no BPF for probes (CONFIG_BPF_EVENTS)";
 	}
+	if (lockdown_level() == LOCKDOWN_CONFIDENTIALITY)
+		return "the kernel's lockdown forbids the BPF that probes need, even to root";
 	if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) != 1)
 		return "this kernel's BPF is older than that of Linux 5.15";
 	return NULL;
