@@ -6,6 +6,8 @@
 
 #include "util/containers.h"
 
+#define DELETED " (deleted)"
+
 static void mark_repeats(struct mapping *mappings)
 {
 	struct {
@@ -69,6 +71,13 @@ struct mapping *mappings_read(u32 pid)
 	free(text);
 	errno = ENOEXEC;
 	return mappings;
+}
+
+char *mapping_former_path(const char *name)
+{
+	size_t size = strlen(name), kept = size - MIN(size, strlen(DELETED));
+
+	return xstrndup(name, strcmp(name + kept, DELETED) == 0 ? kept : size);
 }
 
 struct mapping mapping_copy(const struct mapping *mapping)

@@ -25,6 +25,8 @@ struct mapping {
 bool mappings_are_reachable(void);
 /* An array. NULL and errno if it has none, or cannot be read. */
 struct mapping *mappings_read(u32 pid);
+/* To free: a mapping's name, without what the kernel adds once the file is deleted or replaced. */
+char *mapping_former_path(const char *name);
 /* With no path. */
 struct mapping mapping_copy(const struct mapping *mapping);
 void mappings_free(struct mapping *mappings);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "facts.h"
+#include "probe/elf_file.h"
 #include "util/containers.h"
 
 /* The first that ends after @address. */
@@ -88,7 +89,7 @@ const char *areas_file(const struct areas *areas, u64 address)
 }
 
 /* A path can have come to name another file, and opening a device can have effects. */
-static int open_mapped(const struct mapping *mapping)
+static int open_by_name(const struct mapping *mapping)
 {
 	int place = open(mapping->name, O_PATH | O_CLOEXEC), fd = -1;
 	char *path = xasprintf("/proc/self/fd/%d", place);
@@ -102,13 +103,33 @@ static int open_mapped(const struct mapping *mapping)
 	return fd;
 }
 
+/*
+ * A file that is deleted or in a container can be had only while it is mapped. Perf and /proc need
+ * not agree on the device of a file in an overlay.
+ */
+static int open_in_process(u32 pid, const struct mapping *wanted, u64 address)
+{
+	struct areas now = { .all = mappings_read(pid) };
+	const struct mapping *mapping = find(&now, address);
+	int fd =
+		mapping && mapping->id.inode == wanted->id.inode &&
+				mapping->start - mapping->offset == wanted->start - wanted->offset ?
+			open_regular_file(mapping->path) :
+			-1;
+
+	areas_release(&now);
+	return fd;
+}
+
 char *areas_text(const struct areas *areas, u64 address)
 {
 	const struct mapping *mapping = find(areas, address);
-	int fd = mapping ? open_mapped(mapping) : -1;
+	int fd = mapping ? open_by_name(mapping) : -1;
 	char text[MAX_TEXT] = "";
 	ssize_t size;
 
+	if (mapping && fd < 0)
+		fd = open_in_process(areas->pid, mapping, address);
 	if (fd < 0)
 		return NULL;
 	size = pread(fd, text, sizeof(text) - 1,

@@ -7,6 +7,7 @@
 
 /* Zeroed is empty. */
 struct areas {
+	u32 pid;
 	struct mapping *all; /* an array; none overlap */
 	u64 version;	     /* no other state of any process has the same */
 };
