@@ -4,6 +4,7 @@
 #include "output/probe_list.h"
 #include "output/table.h"
 #include "probe/mappings.h"
+#include "probe/namespaces.h"
 #include "record/launch.h"
 #include "util/containers.h"
 
@@ -164,7 +165,8 @@ int command_probes(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &options);
 	survey.plan = plan_new(&options.rules);
-	done = !(options.pid ? add_process(&survey, options.pid) :
+	done = proc_is_own() &&
+	       !(options.pid ? add_process(&survey, options.pid) :
 			       add_program(&survey, options.path)) &&
 	       survey.binaries && print(&survey);
 	arrfree(survey.binaries);

@@ -371,6 +371,17 @@ int rules_add_built_in(struct rules *rules)
 	return err;
 }
 
+static int explain_missing_file(enum role role, const struct pattern *pattern)
+{
+	bool may_be_mapped = errno == ENOENT && *pattern->library == '/';
+	int err =
+		fail(errno, "--%s %s: cannot read %s: %m%s", role_names[role], pattern->text,
+		     pattern->library,
+		     may_be_mapped ? ". It is taken for a container's file, or a deleted one" : "");
+
+	return may_be_mapped ? 0 : err;
+}
+
 int rules_add_user(struct rules *rules, enum role role, const char *pattern)
 {
 	struct rule *rule = add_rule(rules, role, USER_RUNTIME, "");
@@ -381,8 +392,7 @@ int rules_add_user(struct rules *rules, enum role role, const char *pattern)
 	if (error)
 		err = fail(EINVAL, "--%s '%s': %s", role_names[role], pattern, error);
 	else if (pattern_has_path(rule->patterns) && access(rule->patterns->library, R_OK))
-		err = fail(errno, "--%s %s: cannot read %s: %m", role_names[role], pattern,
-			   rule->patterns->library);
+		err = explain_missing_file(role, rule->patterns);
 	free(error);
 	return err;
 }

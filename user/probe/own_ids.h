@@ -3,13 +3,11 @@
 #ifndef INFTRACE_OWN_IDS_H
 #define INFTRACE_OWN_IDS_H
 
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "util/util.h"
+#include "probe/namespaces.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffc
 #define KERNEL_MINOR_BITS 20
 
 static inline u32 kernel_device_number(dev_t device)
@@ -22,8 +20,7 @@ static inline u32 kernel_device_number(dev_t device)
 		struct stat namespace_;                                            \
                                                                                    \
 		(rodata)->recorder_pid = getpid();                                 \
-		if (stat("/proc/self/ns/pid", &namespace_) ||                      \
-		    namespace_.st_ino == INITIAL_PID_NAMESPACE)                    \
+		if (!in_pid_namespace(&namespace_))                                \
 			break;                                                     \
 		(rodata)->namespace_dev = kernel_device_number(namespace_.st_dev); \
 		(rodata)->namespace_ino = namespace_.st_ino;                       \

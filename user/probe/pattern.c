@@ -6,6 +6,8 @@
 
 #include <libiberty/demangle.h>
 
+#include "probe/mappings.h"
+
 #include "util/containers.h"
 
 #define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -106,17 +108,31 @@ static bool names_file(const char *library, const char *name)
 	return starts_with(name, library) && name[size] == '.';
 }
 
+/* In a container, or after an upgrade, the file at that path here is not the one that is mapped. */
+static bool leads_to_file(const char *library, int fd, const char *path)
+{
+	char *real = realpath(library, NULL);
+	bool is_its_path = strcmp(library, path) == 0 || (real && strcmp(real, path) == 0);
+	struct stat wanted, found;
+
+	free(real);
+	return is_its_path || (stat(library, &wanted) == 0 && fstat(fd, &found) == 0 &&
+			       wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino);
+}
+
 bool pattern_fits_file(const struct pattern *pattern, int fd, const char *path, const char *soname)
 {
-	struct stat wanted, found;
+	char *former;
+	bool fits;
 
 	if (!pattern->library)
 		return true;
-	if (!pattern_has_path(pattern))
-		return names_file(pattern->library, basename(path)) ||
-		       (soname && names_file(pattern->library, soname));
-	return stat(pattern->library, &wanted) == 0 && fstat(fd, &found) == 0 &&
-	       wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino;
+	former = mapping_former_path(path);
+	fits = pattern_has_path(pattern) ? leads_to_file(pattern->library, fd, former) :
+					   names_file(pattern->library, basename(former)) ||
+						   (soname && names_file(pattern->library, soname));
+	free(former);
+	return fits;
 }
 
 /* Callers reach these copies in place of the function. ".cold" and ".part" are pieces of one. */

@@ -9,6 +9,7 @@
 #include "probe/body.h"
 #include "probe/debug_file.h"
 #include "probe/reach.h"
+#include "probe/same_file.h"
 #include "probe/search_cache.h"
 #include "util/containers.h"
 
@@ -262,6 +263,19 @@ bool plan_is_current(const struct binary *binary)
 	return memcmp(&version, &binary->version, sizeof(version)) == 0;
 }
 
+/* Containers of one image have the same files. Probed twice, each call would be seen twice. */
+static struct binary *find_in_use(struct plan *plan, const struct file_version *version, int fd)
+{
+	map_for_each(entry, plan->binaries) {
+		if (entry->value->users && entry->key.size == version->size &&
+		    memcmp(&entry->key.modified, &version->modified, sizeof(version->modified)) ==
+			    0 &&
+		    is_same_file(entry->value->fd, fd))
+			return entry->value;
+	}
+	return NULL;
+}
+
 struct binary *plan_get(struct plan *plan, const char *path, const char *name)
 {
 	struct file_version version;
@@ -273,6 +287,8 @@ struct binary *plan_get(struct plan *plan, const char *path, const char *name)
 	version = version_of(fd);
 
 	binary = hmget(plan->binaries, version);
+	if (!binary || !binary->users)
+		binary = find_in_use(plan, &version, fd) ?: binary;
 	if (!binary) {
 		binary = xcalloc(1, sizeof(*binary));
 		binary->path = xstrdup(name);

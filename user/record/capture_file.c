@@ -3,7 +3,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+static char *folder_of(const char *path)
+{
+	return xasprintf("%.*s.", (int)(basename(path) - path), path);
+}
 
 static int keep_old(const char *path)
 {
@@ -24,9 +30,23 @@ static int keep_old(const char *path)
 	return err;
 }
 
+/* Asked before the last capture is moved and the command runs. Some filesystems tell no size. */
+static bool is_on_full_disk(const char *path)
+{
+	char *folder = folder_of(path);
+	struct statvfs disk;
+	bool is_full = statvfs(folder, &disk) == 0 && disk.f_blocks && !disk.f_bfree;
+
+	free(folder);
+	return is_full;
+}
+
 int capture_file_create(const char *path, const struct identity *owner)
 {
-	int fd = keep_old(path);
+	int fd = is_on_full_disk(path) ?
+			 fail(ENOSPC, "cannot create %s: %s. Name another file with -o", path,
+			      strerror(ENOSPC)) :
+			 keep_old(path);
 
 	if (fd)
 		return fd;
@@ -41,7 +61,7 @@ int capture_file_create(const char *path, const struct identity *owner)
 
 struct spool *capture_file_spool(int fd, const char *path)
 {
-	char *name = xasprintf("%.*s.", (int)(basename(path) - path), path);
+	char *name = folder_of(path);
 	int folder = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	free(name);

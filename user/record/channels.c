@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "probe/namespaces.h"
 #include "util/containers.h"
 
 #define KNOWN_CALL_FLAGS (DEVICE_CALL_FAILED | DEVICE_CALL_BLOCKS | DEVICE_CALL_AWAITS_TIMES)
@@ -23,7 +24,9 @@ struct channel {
 	u64 lost;
 	u32 call_cost;
 	u32 times_cost;
-	u64 next_ns; /* the time of the message at the tail, if it has been looked at */
+	bool is_astray;
+	u64 stray_head; /* what the header has said since it was written over */
+	u64 next_ns;	/* the time of the message at the tail, if it has been looked at */
 };
 
 struct channels {
@@ -91,20 +94,6 @@ static void *map_channel(const struct channels *channels, const char *path)
 	return memory;
 }
 
-/* A kernel may have no such namespaces, and then all share one. */
-static bool shares_namespace(u32 pid, const char *kind)
-{
-	char *paths[] = { xasprintf("/proc/self/ns/%s", kind),
-			  xasprintf("/proc/%u/ns/%s", pid, kind) };
-	struct stat status[2] = {};
-
-	for (int i = 0; i < 2; i++) {
-		stat(paths[i], &status[i]);
-		free(paths[i]);
-	}
-	return status[0].st_ino == status[1].st_ino;
-}
-
 bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *mapping)
 {
 	struct channel new = { mapping->id, pid };
@@ -157,6 +146,28 @@ static u64 ring_words(const struct channels *channels)
 	return channels->setup.ring_bytes / sizeof(u64);
 }
 
+/* After a stray write, the next head that the agent stores is the first to mark a message's end. */
+static void take_head(struct channels *channels, struct channel *channel, u64 head)
+{
+	bool is_sound =
+		channel->header->token == channels->setup.token &&
+		head - channel->head <= ring_words(channels) - (channel->head - channel->tail);
+
+	if (is_sound && !channel->is_astray) {
+		channel->head = head;
+		return;
+	}
+	if (channel->is_astray && head == channel->stray_head)
+		return;
+	count_loss(channels, channel, 1, MIN(channel->next_ns, channel->refreshed_ns));
+	if (channel->is_astray)
+		channel->head = head;
+	channel->is_astray = !channel->is_astray;
+	channel->stray_head = head;
+	channel->header->tail = channel->tail = channel->head;
+	channel->header->token = channels->setup.token;
+}
+
 void channels_refresh(struct channels *channels)
 {
 	array_for_each(channel, channels->all) {
@@ -173,8 +184,7 @@ void channels_refresh(struct channels *channels)
 		channel->lost = lost;
 		channel->call_cost = channel->header->call_cost.ns;
 		channel->times_cost = channel->header->times_cost.ns;
-		if (head - channel->tail <= ring_words(channels))
-			channel->head = head;
+		take_head(channels, channel, head);
 		channels->flags |= channel->header->flags;
 		channel->refreshed_ns = now;
 	}

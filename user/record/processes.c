@@ -11,15 +11,18 @@
 
 #include "agent/gate_layout.h"
 #include "probe/mappings.h"
+#include "probe/namespaces.h"
+#include "record/leaders.h"
 #include "record/offers.h"
 #include "util/containers.h"
 
-/* Threads that outlast the main one by this much are not just being torn down. */
-#define LEADERLESS_NS (200 * NSEC_PER_MSEC)
+/* The agent surely waits this long. */
+#define HOLD_NS ((MAX_HOLD_SECONDS - 1) * NSEC_PER_SEC)
 
 struct process {
 	u32 pid;
 	int pidfd;
+	u64 added_ns;
 	struct binary **binaries;
 	struct {
 		struct file_id key;
@@ -31,7 +34,7 @@ struct process {
 	bool has_functions;
 	struct agent_state agent;
 	bool has_channel;
-	u64 leader_exit_ns;
+	bool has_lost_leader;
 };
 
 struct change {
@@ -48,7 +51,7 @@ struct processes {
 		struct process *value;
 	} * all;
 	struct change *changes;
-	u32 *leaderless;
+	struct leader *leaders;
 	struct process everyone; /* holds the files that are probed in every process */
 	bool met_functions;
 };
@@ -115,7 +118,7 @@ void processes_free(struct processes *processes)
 		drop(processes, processes->all->key);
 	hmfree(processes->all);
 	hmfree(processes->changes);
-	arrfree(processes->leaderless);
+	hmfree(processes->leaders);
 	process_release(&processes->everyone);
 	close(processes->epoll);
 	free(processes);
@@ -137,6 +140,7 @@ static struct process *find_or_add(struct processes *processes, u32 pid)
 	process = xcalloc(1, sizeof(*process));
 	process->pid = pid;
 	process->pidfd = pidfd;
+	process->added_ns = now_ns();
 	hmput(processes->all, pid, process);
 	return process;
 }
@@ -240,7 +244,7 @@ static void mark_late(struct processes *processes, struct process *process,
 	u64 probed_ns = MAX(attachments_time(processes->setup.attachments, &binary->main, owner),
 			    attachments_time(processes->setup.attachments, &binary->opencl, owner));
 	bool held = process->agent.holds && (change->forked || binary->calls_agent) &&
-		    probed_ns - change->since_ns < (MAX_HOLD_SECONDS - 1) * NSEC_PER_SEC;
+		    probed_ns - change->since_ns < HOLD_NS;
 
 	if (probed_ns <= change->since_ns)
 		return;
@@ -338,6 +342,9 @@ static int scan(struct processes *processes, struct process *process, const stru
 		if (change)
 			mark_late(processes, process, *binary, change);
 	}
+	if (new &&is_hidden_from_bpf(process->pid))
+		note(processes,
+		     "A process is in a PID namespace within that of inftrace, where probes cannot see it. Run inftrace on the host, or in that namespace.");
 	if (!change && new)
 		announce_areas(processes, process->pid, mappings, 0);
 	arrfree(new);
@@ -374,7 +381,11 @@ static void mark_changed(struct processes *processes, u32 pid, u64 time, bool fo
 				       hmgets(processes->changes, pid) :
 				       (struct change){ pid, time };
 
-	change.since_ns = MIN(change.since_ns, time);
+	/* What came before a fork was done by another process with this id. */
+	if (forked)
+		change.since_ns = change.forked ? MAX(change.since_ns, time) : time;
+	else if (!change.forked)
+		change.since_ns = MIN(change.since_ns, time);
 	change.forked |= forked;
 	hmputs(processes->changes, change);
 }
@@ -401,17 +412,16 @@ void processes_notice(struct processes *processes, const struct task_event *even
 		return;
 	if (event->type == TASK_MMAP || (event->type == TASK_FORK && is_leader))
 		mark_changed(processes, event->pid, event->time, event->type == TASK_FORK);
-	if (event->type == TASK_EXIT && is_leader && process) {
-		process->leader_exit_ns = event->time;
-		arrput(processes->leaderless, event->pid);
-	}
+	leaders_notice(&processes->leaders, event);
+	if (event->type == TASK_EXIT && is_leader && process)
+		process->has_lost_leader = true;
 	if (event->type == TASK_EXEC && process) {
 		note_late_files(processes, process);
 		process->last_held = NULL;
 	}
 	/* Another thread has called exec and taken the pid, and the probes were the old leader's.
 	 */
-	if (event->type == TASK_EXEC && process && process->leader_exit_ns) {
+	if (event->type == TASK_EXEC && process && process->has_lost_leader) {
 		drop(processes, event->pid);
 		attachments_settle(processes->setup.attachments);
 	}
@@ -422,47 +432,66 @@ static void drop_ended(struct processes *processes)
 	struct epoll_event ended;
 
 	while (epoll_wait(processes->epoll, &ended, 1, 0) == 1) {
-		drop(processes, ended.data.u32);
-		announce(processes, (struct task_event){ now_ns(), TASK_GONE, ended.data.u32 });
+		u32 pid = ended.data.u32;
+		u64 end_ns = leaders_end_of(&processes->leaders, pid,
+					    hmget(processes->all, pid)->added_ns);
+
+		drop(processes, pid);
+		announce(processes, (struct task_event){ end_ns, TASK_GONE, pid });
 	}
 }
 
-static void note_leaderless(struct processes *processes)
+static void on_fate(void *context, const struct leader *leader, enum leader_fate fate)
 {
-	for (ptrdiff_t i = arrlen(processes->leaderless) - 1; i >= 0; i--) {
-		struct process *process = hmget(processes->all, processes->leaderless[i]);
-		char **threads;
+	struct processes *processes = context;
+	u32 pid = leader->key, *family;
 
-		if (process && now_ns() - process->leader_exit_ns < LEADERLESS_NS)
-			continue;
-		arrdelswap(processes->leaderless, i);
-		if (!process || !process->leader_exit_ns)
-			continue;
-		threads = list_files("/proc/%u/task/*", process->pid);
-		if (arrlen(threads) > 1)
-			note(processes,
-			     "The main thread of process %u ended before the others. The kernel ties probes to it, so later inferences may be missing.",
-			     process->pid);
-		strings_free(threads);
+	if (fate == LEADER_LEFT_THREADS && processes_contain(processes, pid))
+		note(processes,
+		     "The main thread of process %u ended before the others. The kernel ties probes to it, so later inferences may be missing.",
+		     pid);
+	if (fate != LEADER_WAS_LET_GO || !processes->setup.tasks)
+		return;
+	note(processes,
+	     "A set-user-ID program was started. What it loaded or started in its first 0.3 s was probed late, or missed.");
+	if (processes->setup.detaches_slowly)
+		drop(processes, pid);
+	else if (processes_contain(processes, pid))
+		hmget(processes->all, pid)->has_lost_leader = false;
+	family = process_family(pid);
+	array_for_each(member, family) {
+		if (*member == pid || !processes_contain(processes, *member))
+			task_events_follow(processes->setup.tasks, *member);
+		mark_changed(processes, *member, leader->exit_ns, false);
 	}
+	arrfree(family);
+}
+
+static void follow_change(struct processes *processes, const struct change *change)
+{
+	struct process *process = hmget(processes->all, change->key);
+
+	if (processes->setup.gate && now_ns() - change->since_ns > HOLD_NS)
+		note(processes,
+		     "inftrace was stopped or starved for longer than the agent waits. What was started or loaded meanwhile may be missing.");
+	errno = ESRCH;
+	if (!process && !leaders_have_ended(&processes->leaders, change->key))
+		process = find_or_add(processes, change->key);
+	if (process)
+		scan(processes, process, change);
+	else if (errno == ESRCH || errno == EINVAL || errno == ENOENT)
+		announce(processes, (struct task_event){ now_ns(), TASK_GONE, change->key });
+	else
+		note(processes, "Some processes could not be followed: %m.");
 }
 
 void processes_update(struct processes *processes)
 {
 	drop_ended(processes);
-	map_for_each(change, processes->changes) {
-		struct process *process = find_or_add(processes, change->key);
-
-		if (process)
-			scan(processes, process, change);
-		else if (errno == ESRCH || errno == EINVAL || errno == ENOENT)
-			announce(processes,
-				 (struct task_event){ now_ns(), TASK_GONE, change->key });
-		else
-			note(processes, "Some processes could not be followed: %m.");
-	}
+	map_for_each(change, processes->changes)
+		follow_change(processes, change);
 	hmfree(processes->changes);
-	note_leaderless(processes);
+	leaders_settle(&processes->leaders, on_fate, processes);
 }
 
 int processes_fd(const struct processes *processes)

@@ -21,6 +21,7 @@ struct processes_setup {
 	task_handler *announce; /* gets TASK_BLIND and TASK_GONE */
 	void (*note)(void *context, const char *note);
 	void *context;
+	struct task_events *tasks; /* NULL unless processes are followed one by one */
 };
 
 struct processes *processes_new(const struct processes_setup *setup);

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "probe/namespaces.h"
 #include "record/incidents.h"
 #include "record/jobs.h"
 #include "record/kernel_calls.h"
@@ -227,6 +228,8 @@ static void apply_event(struct recorder *recorder, const struct task_event *even
 /* Applies the events and messages up to a time before which every hit has been handled. */
 static void catch_up(struct recorder *recorder, u64 until_ns)
 {
+	u64 lost = channels_lost(recorder->channels);
+
 	if (recorder->needs_sort)
 		qsort(recorder->events + recorder->next_event,
 		      arrlenu(recorder->events) - recorder->next_event, sizeof(*recorder->events),
@@ -243,6 +246,9 @@ static void catch_up(struct recorder *recorder, u64 until_ns)
 	channels_drain(recorder->channels, until_ns);
 	system_events_write(recorder->system_events, recorder->writer, until_ns);
 	switches_write(recorder->switches, recorder->writer, until_ns);
+	/* Damage in a channel shows only as it is read, and has to be known before the next hit. */
+	if (channels_lost(recorder->channels) != lost)
+		catch_up(recorder, until_ns);
 }
 
 static void count_losses(struct recorder *recorder)
@@ -326,7 +332,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
 	recorder->options = *options;
 	recorder->stopped_ns = UINT64_MAX;
 	recorder->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (!open_sources(recorder)) {
+	if (!proc_is_own() || !open_sources(recorder)) {
 		recorder_free(recorder);
 		return NULL;
 	}
@@ -339,7 +345,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
 		options->plan, recorder->attachments, recorder->channels, options->gate,
 		options->whole_system, recorder_detaches_slowly(recorder),
 		!options->whole_system && !options->sources.counts_layers, queue_event, add_note,
-		recorder });
+		recorder, options->whole_system ? NULL : recorder->tasks });
 	watch(recorder, uprobes_fd(recorder->uprobes), EPOLLET);
 	watch(recorder, call_probes_fd(recorder->call_probes), EPOLLET);
 	watch(recorder, task_events_fd(recorder->tasks), 0);

@@ -121,6 +121,7 @@ static struct space *find_space(struct spans *spans, u32 pid)
 			spans->counters, spans->budget, .may_miss_inferences = spans->joined_late
 		};
 		space->context.switches = spans->switches;
+		space->context.space.areas.pid = pid;
 		space->opencl = opencl_new(spans->writer, spans->names, pid);
 		hmput(spans->spaces, pid, space);
 	}
