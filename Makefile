@@ -45,11 +45,23 @@ $(BUILD)/user/record/gate.o: $(BUILD)/agent.so
 # stb_ds's hash functions shift into the sign bit.
 $(BUILD)/user/util/containers.o: CPPFLAGS += $(if $(SANITIZE),-fno-sanitize=undefined)
 
+# Before 2.30, glibc ends a program whose library asks libc.so.6 for what was then in one of these
+# two. So the agent is linked against stand-ins that have what it marks as OLDEST().
+OLD_LIBRARIES := $(addprefix $(BUILD)/old-glibc/,libdl.so.2 libpthread.so.0)
+%/libdl.so.2: FAMILY := dl
+%/libpthread.so.0: FAMILY := pthread_
+$(OLD_LIBRARIES): $(wildcard user/agent/*)
+	@mkdir -p $(@D)
+	grep -ohP '^OLDEST\(\K$(FAMILY)\w+' $^ | sort -u | \
+		sed 's/.*/void old_&(void) {} __asm__(".symver old_&, &@" OLDEST_GLIBC);/' | \
+		$(CC) -include user/agent/cpu.h -xc - -shared -nostdlib -o $@ \
+		-Wl,-soname,$(@F),--version-script,user/agent/versions.map
+
 # -O2 whatever CFLAGS says: its dlsym() has to end in a tail call.
-$(BUILD)/agent.so: $(wildcard user/agent/* bpf/*.h) user/capture/device_kind.h
+$(BUILD)/agent.so: $(wildcard user/agent/* bpf/*.h) user/capture/device_kind.h $(OLD_LIBRARIES)
 	@mkdir -p $(@D)
 	$(COMPILE_PRELOAD) -Wl,-z,now,-z,defs,--version-script,user/agent/versions.map \
-		-o $@ $(filter-out $(FOREIGN),$(filter %.c %.S,$^)) -Wl,--no-as-needed -lc -l:libdl.so.2 -l:libpthread.so.0
+		-o $@ $(filter-out $(FOREIGN),$(filter %.c %.S,$^)) -Wl,--no-as-needed $(OLD_LIBRARIES) -lc
 
 $(BUILD)/user/doctor/opencl_check.o: $(BUILD)/opencl_probe.so
 $(BUILD)/user/doctor/opencl_check.o: private SOURCE_FLAGS += -Wa,-I$(BUILD)

@@ -130,7 +130,13 @@ in_root() {
 		"$(SUDO_UID=1234 SUDO_GID=1234 in_root /inftrace record "$@" | xargs)"
 }
 
-@test "the agent asks for no glibc after 2.17" {
-	is GLIBC_2.17 "$(objdump -T "$MADE/static/libinftrace-agent.so" | grep -F '*UND*' |
-		grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)"
+@test "on glibc 2.17, the static program traces, and its agent and doctor's OpenCL probe load" {
+	make_root
+	cp -a "$BUILD"/runtimes/old-glibc/*/sysroot/lib64 "$W/tiny-old" root
+	run -0 in_root /inftrace record -o /out/it --env LD_DEBUG=files --inference net_run -- /tiny-old
+	has "calling init: /tmp/inftrace-0/agent-" "$output"
+	cp root/out/it inftrace.data
+	is "3 ok" "$(statuses)"
+	install -D root/tiny-old root/bin/sh
+	has "no OpenCL library can be loaded" "$(in_root /inftrace doctor)"
 }

@@ -35,6 +35,8 @@ void check_cpu_counters(struct checkup *checkup, struct result *result)
 {
 	char event[] = "cycles";
 
+	if (!result_needs_pmu(result, "software"))
+		return;
 	if (try_counter(checkup, result, event))
 		result_set(result, VERDICT_YES, "cycles can be counted");
 	else if (geteuid())
