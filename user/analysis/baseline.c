@@ -3,6 +3,8 @@
 
 #include "util/containers.h"
 
+#define NR_GUESSES (1 << 16)
+
 static struct cell_key key_of(const struct inference *inference, const struct layer *layer,
 			      u32 cause)
 {
@@ -38,8 +40,22 @@ u64 baseline_device_excess(struct baseline *baseline, const struct label *label)
 		make_cell(baseline, (struct cell_key){ label->id, 0, ON_THE_DEVICE }, NULL));
 }
 
-static void count(struct baseline *baseline, const struct parts *parts, struct cell_key key,
-		  const struct layer *layer, u64 ns)
+/* The map's own hash would be most of the cost of a comparison. NULL if there is no such cell. */
+static inline struct cell *find_cell(struct baseline *baseline, struct cell_key key)
+{
+	u32 *guess =
+		&baseline->guesses[((key.label + key.position * 61) * 13 + key.cause) % NR_GUESSES];
+	struct cell *cell = &baseline->cells[*guess];
+
+	if (memcmp(&cell->key, &key, sizeof(key)) == 0)
+		return cell;
+	cell = hmgetp_null(baseline->cells, key);
+	*guess = cell ? cell - baseline->cells : *guess;
+	return cell;
+}
+
+static inline void count(struct baseline *baseline, const struct parts *parts, struct cell_key key,
+			 const struct layer *layer, u64 ns)
 {
 	struct cell *cell;
 
@@ -47,7 +63,7 @@ static void count(struct baseline *baseline, const struct parts *parts, struct c
 		make_cell(baseline, key, layer)->own_ns += ns;
 		return;
 	}
-	cell = hmgetp_null(baseline->cells, key);
+	cell = find_cell(baseline, key);
 	if (cell)
 		cell->current_ns += ns;
 }
@@ -78,7 +94,7 @@ static void count_all(struct baseline *baseline, const struct parts *parts,
 
 void baseline_init(struct baseline *baseline, const struct inference *inference)
 {
-	*baseline = (struct baseline){ inference };
+	*baseline = (struct baseline){ inference, .guesses = xcalloc(NR_GUESSES, sizeof(u32)) };
 	parts_cut(&baseline->own, inference, true);
 	count_all(baseline, &baseline->own, inference);
 }
@@ -124,6 +140,7 @@ void baseline_release(struct baseline *baseline)
 	map_for_each(cell, baseline->cells)
 		stats_release(&cell->others);
 	hmfree(baseline->cells);
+	free(baseline->guesses);
 	stats_release(&baseline->durations);
 	stats_release(&baseline->speeds);
 	stats_release(&baseline->clocks);

@@ -31,6 +31,7 @@ struct baseline {
 	const struct inference *inference;
 	struct parts own;
 	struct cell *cells; /* a map */
+	u32 *guesses;	    /* where in it a key was last found, by a cheap hash */
 	struct stats durations;
 	struct stats speeds; /* each inference's mean, where it is known */
 	struct stats clocks;

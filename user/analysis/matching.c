@@ -2,6 +2,7 @@
 #include "analysis/matching.h"
 
 #include "util/containers.h"
+#include "util/text.h"
 
 #define MAX_ALIGNMENT_CELLS (1 << 24)
 
@@ -62,7 +63,7 @@ static u64 same_key(const struct subject *subject)
 static u64 same_layer_name(const struct subject *subject)
 {
 	return subject->kind == SUBJECT_LAYER && subject->name && *subject->name ?
-		       XXH3_64bits(subject->name, strlen(subject->name)) :
+		       hash_text(subject->name, 0) :
 		       0;
 }
 
@@ -71,88 +72,153 @@ struct tally {
 	u32 value;
 };
 
-/* The share of the larger model's layers that the other has too. */
-static double shared_layers(const struct subject *a, const struct subject *b)
-{
-	size_t shared = 0, most = MAX(arrlenu(a->model->layers), arrlenu(b->model->layers));
-	struct tally *left = NULL;
-
-	array_for_each(part, a->parts) {
-		u32 count = hmget(left, part->key) + (part->kind == SUBJECT_LAYER);
-
-		hmput(left, part->key, count);
-	}
-	array_for_each(part, b->parts) {
-		struct tally *tally = hmgetp_null(left, part->key);
-
-		if (tally && tally->value) {
-			tally->value--;
-			shared++;
-		}
-	}
-	hmfree(left);
-	return most ? (double)shared / (double)most : 0;
-}
-
-/* The last answer. A model that is loaded again and again has the same layers each time. */
-struct overlap {
-	u64 details[2];
-	double layers;
+/* How many layers of one key the models of a class have. */
+struct posting {
+	u32 class;
+	u32 count;
 };
 
-/* Layers count for more than names, many of which only say in what order models were loaded. */
-static double model_likeness(const struct subject *a, const struct subject *b, struct overlap *last)
-{
-
-	if (strcmp(a->model->label->phase ?: "", b->model->label->phase ?: "") != 0)
-		return 0;
-	if (a->detail != last->details[0] || b->detail != last->details[1])
-		*last = (struct overlap){ { a->detail, b->detail }, shared_layers(a, b) };
-	if (a->key != b->key && last->layers <= 0.5)
-		return 0;
-	return 8 * last->layers + 2 * (a->key == b->key) +
-	       (strcmp(a->model->process ?: "", b->model->process ?: "") == 0);
-}
+/* The models of @to that are left. Those of a class have the same layers, as when one is reloaded.
+ */
+struct model_index {
+	struct tally
+		*classes; /* by detail: how many layers they share with the model in question */
+	u32 *class_of;	  /* by index in @to */
+	struct {
+		u64 key;
+		struct posting *value;
+	} * postings;
+	u64 question; /* the detail of the model in question */
+};
 
 struct candidate {
-	double likeness;
+	double likeness; /* 0 if there is none */
 	size_t from;
 	size_t to;
 };
 
-static int compare_candidates(const void *left, const void *right)
+static struct tally *tally_layers(const struct subject *model)
 {
-	const struct candidate *a = left, *b = right;
+	struct tally *tallies = NULL;
 
-	return COMPARE(b->likeness, a->likeness) ?:
-		       COMPARE(a->from, b->from) ?:
-						   COMPARE(a->to, b->to);
+	array_for_each(part, model->parts) {
+		u32 count = hmget(tallies, part->key) + 1;
+
+		if (part->kind == SUBJECT_LAYER)
+			hmput(tallies, part->key, count);
+	}
+	return tallies;
 }
 
+static void index_model(struct model_index *index, const struct subject *model)
+{
+	struct tally *tallies;
+
+	if (hmgeti(index->classes, model->detail) >= 0)
+		return;
+	tallies = tally_layers(model);
+	map_for_each(tally, tallies) {
+		struct posting *postings = hmget(index->postings, tally->key);
+
+		arrput(postings, ((struct posting){ hmlen(index->classes), tally->value }));
+		hmput(index->postings, tally->key, postings);
+	}
+	hmfree(tallies);
+	hmput(index->classes, model->detail, 0);
+}
+
+static void count_shared_layers(struct model_index *index, const struct subject *model)
+{
+	struct tally *tallies;
+
+	if (index->question == model->detail)
+		return;
+	index->question = model->detail;
+	map_for_each(class, index->classes)
+		class->value = 0;
+	tallies = tally_layers(model);
+	map_for_each(tally, tallies) {
+		const struct posting *postings = hmget(index->postings, tally->key);
+
+		array_for_each(posting, postings)
+			index->classes[posting->class].value += MIN(tally->value, posting->count);
+	}
+	hmfree(tallies);
+}
+
+/* Layers count for more than names, many of which only say in what order models were loaded. */
+static double model_likeness(const struct subject *a, const struct subject *b, u32 shared_layers)
+{
+	size_t most = MAX(arrlenu(a->model->layers), arrlenu(b->model->layers));
+	double share = most ? shared_layers / (double)most : 0;
+
+	if ((a->key != b->key && share <= 0.5) ||
+	    strcmp(a->model->label->phase ?: "", b->model->label->phase ?: "") != 0)
+		return 0;
+	return 8 * share + 2 * (a->key == b->key) +
+	       (strcmp(a->model->process ?: "", b->model->process ?: "") == 0);
+}
+
+static bool is_free_model(const struct matching *matching, size_t to)
+{
+	return matching->to[to].kind == SUBJECT_MODEL && !matching->is_taken[to];
+}
+
+static struct candidate best_for(const struct matching *matching, struct model_index *index,
+				 size_t from)
+{
+	struct candidate best = { 0, from };
+
+	count_shared_layers(index, &matching->from[from]);
+	for (size_t to = 0; index->classes && to < arrlenu(matching->to); to++) {
+		double likeness =
+			is_free_model(matching, to) ?
+				model_likeness(&matching->from[from], &matching->to[to],
+					       index->classes[index->class_of[to]].value) :
+				0;
+
+		if (likeness > best.likeness)
+			best = (struct candidate){ likeness, from, to };
+	}
+	return best;
+}
+
+/* The most alike first. Each model has one candidate at a time, and another once that is taken. */
 static void pair_similar_models(struct matching *matching)
 {
+	struct model_index index = { .class_of = xcalloc(arrlenu(matching->to) + 1, sizeof(u32)) };
 	struct candidate *candidates = NULL;
-	struct overlap last = {};
 
-	for (size_t i = 0; i < arrlenu(matching->from); i++) {
-		if (matching->from[i].kind != SUBJECT_MODEL || matching->partners[i] >= 0)
+	for (size_t to = 0; to < arrlenu(matching->to); to++) {
+		if (!is_free_model(matching, to))
 			continue;
-		for (size_t j = 0; j < arrlenu(matching->to); j++) {
-			struct candidate candidate = { 0, i, j };
-
-			if (matching->to[j].kind == SUBJECT_MODEL && !matching->is_taken[j])
-				candidate.likeness =
-					model_likeness(&matching->from[i], &matching->to[j], &last);
-			if (candidate.likeness > 0)
-				arrput(candidates, candidate);
-		}
+		index_model(&index, &matching->to[to]);
+		index.class_of[to] = hmgeti(index.classes, matching->to[to].detail);
 	}
-	array_sort(candidates, compare_candidates);
-	array_for_each(candidate, candidates) {
-		if (matching->partners[candidate->from] < 0 && !matching->is_taken[candidate->to])
-			pair(matching, candidate->from, candidate->to);
+	for (size_t from = 0; index.classes && from < arrlenu(matching->from); from++) {
+		if (matching->from[from].kind == SUBJECT_MODEL && matching->partners[from] < 0)
+			arrput(candidates, best_for(matching, &index, from));
+	}
+	while (arrlen(candidates)) {
+		struct candidate *best = candidates;
+
+		array_for_each(candidate, candidates)
+			best = candidate->likeness > best->likeness ? candidate : best;
+		if (best->likeness <= 0)
+			break;
+		if (matching->is_taken[best->to]) {
+			*best = best_for(matching, &index, best->from);
+			continue;
+		}
+		pair(matching, best->from, best->to);
+		best->likeness = 0;
 	}
 	arrfree(candidates);
+	map_for_each(entry, index.postings)
+		arrfree(entry->value);
+	hmfree(index.postings);
+	hmfree(index.classes);
+	free(index.class_of);
 }
 
 /* Any pair with one key beats none. Shapes choose among those, and then times. */
@@ -166,36 +232,49 @@ static u32 worth_of_pair(const struct subject *a, const struct subject *b)
 	return 4096 + 2048 * (a->detail == b->detail) + (u32)(1024 * (low + 1) / (high + 1));
 }
 
+enum step {
+	STEP_PAIR,
+	STEP_SKIP_FROM,
+	STEP_SKIP_TO,
+};
+
 /* Where names repeat, one more layer must not move all that follow to the wrong partners. */
 static void align(struct matching *matching)
 {
-	size_t rows = arrlenu(matching->from) + 1, columns = arrlenu(matching->to) + 1;
+	size_t rows = arrlenu(matching->from), columns = arrlenu(matching->to);
 	bool is_same = rows == columns;
-	u32(*best)[columns];
+	u32 *best; /* the most that the rest is worth, from each column on */
+	u8 *steps;
 
-	for (size_t i = 0; is_same && i + 1 < rows; i++)
+	for (size_t i = 0; is_same && i < rows; i++)
 		is_same = matching->from[i].key == matching->to[i].key;
 	if (is_same || rows * columns > MAX_ALIGNMENT_CELLS)
 		return;
-	best = xcalloc(rows, sizeof(*best));
-	for (size_t i = rows - 1; i-- > 0;) {
-		for (size_t j = columns - 1; j-- > 0;) {
-			u32 worth = worth_of_pair(&matching->from[i], &matching->to[j]);
+	best = xcalloc(columns + 1, sizeof(*best));
+	steps = xmalloc(rows * columns);
+	for (size_t i = rows; i-- > 0;) {
+		u32 diagonal = 0;
 
-			best[i][j] = MAX(MAX(best[i + 1][j], best[i][j + 1]),
-					 best[i + 1][j + 1] + worth);
+		for (size_t j = columns; j-- > 0;) {
+			u32 worth = worth_of_pair(&matching->from[i], &matching->to[j]);
+			u32 below = best[j];
+
+			best[j] = MAX(MAX(below, best[j + 1]), diagonal + worth);
+			steps[i * columns + j] = worth && best[j] == diagonal + worth ? STEP_PAIR :
+						 best[j] == below ? STEP_SKIP_FROM :
+								    STEP_SKIP_TO;
+			diagonal = below;
 		}
 	}
-	for (size_t i = 0, j = 0; best[i][j];) {
-		u32 worth = worth_of_pair(&matching->from[i], &matching->to[j]);
+	for (size_t i = 0, j = 0; i < rows && j < columns;) {
+		enum step step = steps[i * columns + j];
 
-		if (worth && best[i][j] == best[i + 1][j + 1] + worth)
-			pair(matching, i++, j++);
-		else if (best[i][j] == best[i + 1][j])
-			i++;
-		else
-			j++;
+		if (step == STEP_PAIR)
+			pair(matching, i, j);
+		i += step != STEP_SKIP_TO;
+		j += step != STEP_SKIP_FROM;
 	}
+	free(steps);
 	free(best);
 }
 

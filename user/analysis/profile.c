@@ -72,7 +72,7 @@ static struct profile_run span_of_layers(const struct inference *inference)
 
 static bool has_run(const struct profile_event *event, const struct profile_kernel *kernel)
 {
-	return arrlen(kernel->device_ns) == arrlen(event->runs);
+	return kernel->device_ns.count == run_count(event);
 }
 
 /* The first that is the same as @call and has not run yet in this inference. */
@@ -96,15 +96,16 @@ static struct profile_kernel *find_kernel(struct profile_event *event,
 	return &arrlast(event->kernels);
 }
 
-static void pad_runs(struct profile_kernel *kernel, size_t count)
+static void pad_runs(struct column_store *store, struct profile_kernel *kernel, u64 count)
 {
-	while (arrlenu(kernel->device_ns) < count)
-		arrput(kernel->device_ns, 0);
+	while (kernel->device_ns.count < count)
+		column_add(store, &kernel->device_ns, 0);
 }
 
-static void add_kernels(struct profile *profile, const struct inference *inference)
+static void add_kernels(struct column_store *store, struct profile *profile,
+			const struct inference *inference)
 {
-	size_t runs = arrlenu(profile->events->runs);
+	u64 runs = run_count(profile->events);
 
 	array_for_each(call, inference->calls) {
 		u32 event = call->layer >= 0 ? EVENT_FIRST_LAYER + call->layer : EVENT_ALL_LAYERS;
@@ -113,14 +114,21 @@ static void add_kernels(struct profile *profile, const struct inference *inferen
 		if (!call_is_kernel(call))
 			continue;
 		kernel = find_kernel(&profile->events[event], call);
-		pad_runs(kernel, runs - 1);
-		arrput(kernel->device_ns, call_is_timed(call) ? call_device_ns(call) : NO_TIME);
+		pad_runs(store, kernel, runs - 1);
+		column_add(store, &kernel->device_ns,
+			   call_is_timed(call) ? call_device_ns(call) : NO_TIME);
 	}
 	array_for_each(event, profile->events) {
 		array_for_each(kernel, event->kernels)
-			pad_runs(kernel, runs);
+			pad_runs(store, kernel, runs);
 		event->kernels_run = 0;
 	}
+}
+
+static void add_run(struct profiles *profiles, struct profile_event *event, struct profile_run run)
+{
+	column_add(&profiles->store, &event->runs, run.start_ns);
+	column_add(&profiles->store, &event->runs, run.end_ns);
 }
 
 void profiles_add(struct profiles *profiles, const struct inference *inference)
@@ -128,27 +136,27 @@ void profiles_add(struct profiles *profiles, const struct inference *inference)
 	struct profile *profile = find_profile(profiles, inference);
 	struct profile_event *events = profile->events;
 
-	arrput(events[EVENT_INFERENCE].runs,
-	       ((struct profile_run){ inference->call.start_ns, inference->call.end_ns }));
-	arrput(events[EVENT_ALL_LAYERS].runs, span_of_layers(inference));
+	add_run(profiles, &events[EVENT_INFERENCE],
+		(struct profile_run){ inference->call.start_ns, inference->call.end_ns });
+	add_run(profiles, &events[EVENT_ALL_LAYERS], span_of_layers(inference));
 	array_for_each(layer, inference->layers) {
 		struct profile_event *event =
 			&events[EVENT_FIRST_LAYER + (layer - inference->layers)];
 
 		event->shapes = event->shapes ?: layer->shapes;
-		arrput(event->runs,
-		       ((struct profile_run){ layer->start_ns,
-					      layer_is_timed(layer) ? layer->end_ns : NO_TIME }));
+		add_run(profiles, event,
+			(struct profile_run){ layer->start_ns,
+					      layer_is_timed(layer) ? layer->end_ns : NO_TIME });
 	}
-	add_kernels(profile, inference);
+	add_kernels(&profiles->store, profile, inference);
 }
 
 static void event_release(struct profile_event *event)
 {
 	array_for_each(kernel, event->kernels)
-		arrfree(kernel->device_ns);
+		column_release(&kernel->device_ns);
 	arrfree(event->kernels);
-	arrfree(event->runs);
+	column_release(&event->runs);
 	arrfree(event->children);
 }
 
@@ -161,4 +169,5 @@ void profiles_release(struct profiles *profiles)
 	}
 	hmfree(profiles->all);
 	nesting_release(&profiles->nesting);
+	column_store_release(&profiles->store);
 }

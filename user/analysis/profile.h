@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Every time of every run, by layer and kernel. Unlike a summary, it grows with the capture. */
+/* Every time of every run, by layer and kernel. */
 #ifndef INFTRACE_PROFILE_H
 #define INFTRACE_PROFILE_H
 
+#include "analysis/columns.h"
 #include "analysis/nesting.h"
 
 #define NO_TIME UINT64_MAX
@@ -23,7 +24,7 @@ struct profile_run {
 struct profile_kernel {
 	const struct label *label;
 	struct host_call first;
-	u64 *device_ns; /* an array, by run: 0 if it was not launched, or NO_TIME */
+	struct number_column device_ns; /* by run: 0 if it was not launched, or NO_TIME */
 };
 
 struct profile_event {
@@ -32,7 +33,7 @@ struct profile_event {
 	u32 parent;		    /* these are indexes of events */
 	u32 *children;
 	u32 depth;
-	struct profile_run *runs;
+	struct number_column runs; /* the start and then the end of each */
 	struct profile_kernel *kernels;
 	size_t kernels_run; /* so many at their start have run in the inference being added */
 };
@@ -47,7 +48,13 @@ struct profile {
 struct profiles {
 	struct profile *all; /* a map, in the order they first ran */
 	struct nesting nesting;
+	struct column_store store;
 };
+
+static inline u64 run_count(const struct profile_event *event)
+{
+	return event->runs.count / 2;
+}
 
 void profiles_add(struct profiles *profiles, const struct inference *inference);
 void profiles_release(struct profiles *profiles);

@@ -9,11 +9,17 @@
 
 struct samples;
 
+/* What the samples of one summary share. */
+struct sampler {
+	u64 inference; /* the id of the one being counted, or 0 */
+	u64 series;
+};
+
 /*
- * Values that come in a row with the same @inference are one sum, unless that is 0. A sum with an
+ * Values that come in a row with the same inference are one sum, unless that is 0. A sum with an
  * unknown part is left out. Allocates *@samples if it is NULL.
  */
-void samples_add(struct samples **samples, u64 inference, u64 value);
+void samples_add(struct samples **samples, struct sampler *sampler, u64 value);
 /* A new array. */
 u64 *samples_values(const struct samples *samples);
 void samples_free(struct samples *samples);

@@ -32,49 +32,95 @@ static u64 middle_of(u32 bucket)
 	return start_of(bucket) + (start_of(bucket + 1) - start_of(bucket)) / 2;
 }
 
-static void cover_bucket(struct stats *stats, u32 bucket)
+/* Most of a report's memory is buckets, and a capture with many rows has few values in each. */
+static size_t bucket_bytes(u64 count)
 {
-	u32 old_first = stats->buckets ? stats->first_bucket : bucket;
-	u32 first = MIN(old_first, bucket);
-	u32 count = MAX(old_first + stats->bucket_count, bucket + 1) - first;
-	u64 *buckets = xcalloc(count, sizeof(*buckets));
+	return count <= UINT8_MAX ? 1 : count <= UINT16_MAX ? 2 : 8;
+}
 
-	if (stats->buckets)
-		memcpy(buckets + (old_first - first), stats->buckets,
-		       stats->bucket_count * sizeof(*buckets));
-	free(stats->buckets);
-	stats->buckets = buckets;
-	stats->first_bucket = first;
-	stats->bucket_count = count;
+void stats_make_buckets(struct stats *stats)
+{
+	stats->buckets = xcalloc(stats->bucket_count, bucket_bytes(stats->count));
+}
+
+u64 stats_bucket(const struct stats *stats, size_t index)
+{
+	switch (bucket_bytes(stats->count)) {
+	case 1:
+		return ((const u8 *)stats->buckets)[index];
+	case 2:
+		return ((const u16 *)stats->buckets)[index];
+	default:
+		return ((const u64 *)stats->buckets)[index];
+	}
+}
+
+void stats_set_bucket(struct stats *stats, size_t index, u64 count)
+{
+	switch (bucket_bytes(stats->count)) {
+	case 1:
+		((u8 *)stats->buckets)[index] = count;
+		break;
+	case 2:
+		((u16 *)stats->buckets)[index] = count;
+		break;
+	default:
+		((u64 *)stats->buckets)[index] = count;
+	}
+}
+
+static void add_buckets(struct stats *stats, const struct stats *more)
+{
+	size_t shift = more->first_bucket - stats->first_bucket;
+
+	for (size_t i = 0; i < more->bucket_count; i++)
+		stats_set_bucket(stats, shift + i,
+				 stats_bucket(stats, shift + i) + stats_bucket(more, i));
+}
+
+/* Makes room for @added values, in the buckets from @first up to @end, and counts them. */
+static __attribute__((noinline)) void grow(struct stats *stats, u64 added, u32 first, u32 end)
+{
+	struct stats old = *stats;
+
+	stats->first_bucket = old.count ? MIN(old.first_bucket, first) : first;
+	stats->bucket_count = MAX(old.first_bucket + old.bucket_count, end) - stats->first_bucket;
+	stats->count += added;
+	stats_make_buckets(stats);
+	if (bucket_bytes(old.count) != bucket_bytes(stats->count))
+		add_buckets(stats, &old);
+	else if (old.count)
+		memcpy((u8 *)stats->buckets +
+			       (old.first_bucket - stats->first_bucket) * bucket_bytes(old.count),
+		       old.buckets, old.bucket_count * bucket_bytes(old.count));
+	free(old.buckets);
 }
 
 void stats_add(struct stats *stats, u64 value)
 {
 	u32 bucket = bucket_of(value);
 
-	if (bucket - stats->first_bucket >= stats->bucket_count)
-		cover_bucket(stats, bucket);
-	stats->buckets[bucket - stats->first_bucket]++;
 	stats->min = stats->count ? MIN(stats->min, value) : value;
 	stats->max = MAX(stats->max, value);
 	stats->sum += value;
-	stats->count++;
+	if (bucket - stats->first_bucket >= stats->bucket_count || stats->count == UINT8_MAX ||
+	    stats->count == UINT16_MAX)
+		grow(stats, 1, bucket, bucket + 1);
+	else
+		stats->count++;
+	bucket -= stats->first_bucket;
+	stats_set_bucket(stats, bucket, stats_bucket(stats, bucket) + 1);
 }
 
 void stats_merge(struct stats *stats, const struct stats *more)
 {
-	u32 first = more->first_bucket, last = first + more->bucket_count - 1;
-
 	if (!more->count)
 		return;
-	cover_bucket(stats, first);
-	cover_bucket(stats, last);
-	for (u32 i = first; i <= last; i++)
-		stats->buckets[i - stats->first_bucket] += more->buckets[i - first];
 	stats->min = stats->count ? MIN(stats->min, more->min) : more->min;
 	stats->max = MAX(stats->max, more->max);
 	stats->sum += more->sum;
-	stats->count += more->count;
+	grow(stats, more->count, more->first_bucket, more->first_bucket + more->bucket_count);
+	add_buckets(stats, more);
 }
 
 static u64 value_in(const struct stats *stats, u32 index)
@@ -91,7 +137,7 @@ u64 stats_count_above(const struct stats *stats, u64 limit)
 	if (limit < stats->min)
 		return stats->count;
 	for (u32 i = 0; i < stats->bucket_count; i++)
-		count += value_in(stats, i) > limit ? stats->buckets[i] : 0;
+		count += value_in(stats, i) > limit ? stats_bucket(stats, i) : 0;
 	return MIN(MAX(count, 1), stats->count - 1);
 }
 
@@ -104,7 +150,7 @@ u64 stats_percentile(const struct stats *stats, u64 percent)
 	if (rank == 1)
 		return stats->min;
 	for (u32 i = 0; i < stats->bucket_count; i++) {
-		seen += stats->buckets[i];
+		seen += stats_bucket(stats, i);
 		if (seen >= rank)
 			return value_in(stats, i);
 	}
@@ -135,7 +181,7 @@ static void add_bins(struct bin **bins, const struct stats *stats, u32 first, u3
 {
 	u32 width;
 
-	while (first < end && !stats->buckets[first - stats->first_bucket])
+	while (first < end && !stats_bucket(stats, first - stats->first_bucket))
 		first++;
 	width = howmany(end - first, most);
 	for (u32 at = first; at < end; at += width) {
@@ -144,7 +190,7 @@ static void add_bins(struct bin **bins, const struct stats *stats, u32 first, u3
 				   MIN(start_of(next) - 1, stats->max) };
 
 		for (u32 i = at; i < next; i++)
-			bin.count += stats->buckets[i - stats->first_bucket];
+			bin.count += stats_bucket(stats, i - stats->first_bucket);
 		if (bin.count)
 			arrput(*bins, bin);
 	}

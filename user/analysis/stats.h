@@ -14,7 +14,7 @@ struct stats {
 	u64 max;
 	u32 first_bucket;
 	u32 bucket_count;
-	u64 *buckets;
+	void *buckets; /* of counts that are just wide enough for @count */
 	/* NULL unless its owner adds them. They do not merge. */
 	struct samples *samples;
 	struct samples *unhindered; /* less the time spent waiting for a CPU */
@@ -51,6 +51,11 @@ u64 stats_count_above(const struct stats *stats, u64 limit);
 struct bin *stats_histogram(const struct stats *stats);
 /* As if each value of @more had been added. */
 void stats_merge(struct stats *stats, const struct stats *more);
+/* For a stored histogram. @index counts from the first bucket, and the other fields are set first.
+ */
+void stats_make_buckets(struct stats *stats);
+u64 stats_bucket(const struct stats *stats, size_t index);
+void stats_set_bucket(struct stats *stats, size_t index, u64 count);
 void stats_release(struct stats *stats);
 
 #endif

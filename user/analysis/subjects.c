@@ -5,6 +5,7 @@
 
 #include "analysis/matching.h"
 #include "util/containers.h"
+#include "util/text.h"
 
 #define MIN_ADDRESS_DIGITS 7
 
@@ -25,6 +26,7 @@ static size_t volatile_length(const char *text)
 	return 0;
 }
 
+/* Without the parts that differ from run to run. */
 static u64 hash_name(const char *text, u64 seed)
 {
 	char *stable = xstrdup(text ?: ""), *end = stable;
@@ -36,7 +38,8 @@ static u64 hash_name(const char *text, u64 seed)
 			*end++ = *text;
 		text += MAX(skip, 1);
 	}
-	seed = XXH3_64bits_withSeed(stable, end - stable, seed);
+	*end = '\0';
+	seed = hash_text(stable, seed);
 	free(stable);
 	return seed;
 }

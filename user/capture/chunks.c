@@ -129,7 +129,7 @@ static off_t last_seek_point(struct chunk_cursor *cursor, off_t from, off_t limi
 	return found;
 }
 
-void chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal)
+u64 chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal)
 {
 	off_t low = cursor->first, found = -1;
 	off_t high = cursor->first + MIN(goal->bytes, chunk_cursor_size(cursor));
@@ -150,4 +150,5 @@ void chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal
 	for (off_t reach = NEAR_BYTES; found < 0 && high > low; high -= reach, reach *= 2)
 		found = last_seek_point(cursor, MAX(low, high - reach), high, goal);
 	cursor->next = MAX(found, low);
+	return read_header(cursor, cursor->next, &header) > 0 ? header.next_inference : 0;
 }

@@ -33,7 +33,10 @@ struct seek_goal {
 	off_t bytes; /* from the first chunk */
 };
 
-/* Moves a cursor that has read a chunk to the last seek point before @goal. */
-void chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal);
+/*
+ * Moves a cursor that has read a chunk to the last seek point before @goal. Returns the id of the
+ * next inference to begin there, or 0.
+ */
+u64 chunk_cursor_seek(struct chunk_cursor *cursor, const struct seek_goal *goal);
 
 #endif

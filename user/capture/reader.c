@@ -121,7 +121,7 @@ void reader_rewind(struct reader *reader)
 static void seek(struct reader *reader, struct seek_goal goal)
 {
 	reader_rewind(reader);
-	chunk_cursor_seek(&reader->chunks, &goal);
+	reader->next_inference = chunk_cursor_seek(&reader->chunks, &goal);
 	reader->seeking = reader->chunks.next != reader->chunks.first;
 }
 
@@ -130,9 +130,10 @@ void reader_seek(struct reader *reader, u64 id, u64 time)
 	seek(reader, (struct seek_goal){ id, time, INT64_MAX });
 }
 
-void reader_seek_bytes(struct reader *reader, u64 bytes)
+u64 reader_seek_bytes(struct reader *reader, u64 bytes)
 {
 	seek(reader, (struct seek_goal){ UINT64_MAX, UINT64_MAX, (off_t)bytes });
+	return reader->next_inference;
 }
 
 u64 reader_size(const struct reader *reader)

@@ -9,18 +9,22 @@
 enum {
 	KEY_JSON = FIRST_LONG_KEY,
 	KEY_WARMUP,
+	KEY_EXACT,
 };
 
 struct options {
 	const char *path;
 	u64 id;
 	u64 warmup;
+	bool is_exact;
 	bool json;
 };
 
 static const struct argp_option option_list[] = {
 	{ "id", 'i', "ID", 0, "Explain this inference" },
 	{ "warmup", KEY_WARMUP, "N", 0, "Leave out each model's first N inferences" },
+	{ "exact", KEY_EXACT, NULL, 0,
+	  "With -i, compare with all of a huge capture and not with a sample" },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON object" },
 	{},
 };
@@ -35,6 +39,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->id = parse_count(state, "-i", arg, 1);
 	else if (key == KEY_WARMUP)
 		options->warmup = parse_count(state, "--warmup", arg, 0);
+	else if (key == KEY_EXACT)
+		options->is_exact = true;
 	else if (key == KEY_JSON)
 		options->json = true;
 	else
@@ -82,11 +88,13 @@ int command_explain(int argc, char **argv)
 	reader = reader_open(options.path);
 	if (!reader)
 		return EXIT_FAILURE;
-	err = explain(&explanation, reader, options.id, options.warmup);
+	err = explain(&explanation, reader, options.id, options.warmup, options.is_exact);
 	progress_erase();
 	if (!err && explanation.compared)
 		(options.json ? explanation_json : explanation_text)(&explanation, stdout);
 	caveats_say(reader_facts(reader));
+	if (explanation.is_sampled)
+		say("compared with a sample from all over the capture: --exact reads the whole of it");
 	if (!err && !explanation.compared)
 		say_why_not(&explanation, &options);
 	explanation_release(&explanation);

@@ -37,11 +37,12 @@ static const struct translation data_types[] = {
 	{ "i32", "Signed32" },	  { "i64", "Signed64" },    {},
 };
 
-enum wall_time {
+enum measure {
 	WALL_DURATION,
 	WALL_START,
 	WALL_STOP,
 	NR_WALL_TIMES,
+	DEVICE_TIME = NR_WALL_TIMES,
 };
 
 struct exporter {
@@ -126,24 +127,46 @@ static void put_layer_details(struct exporter *exporter)
 		put_details(exporter, &exporter->events[i]);
 }
 
+static u64 next_time(struct column_store *store, enum measure which)
+{
+	u64 first = column_next(store), end_ns;
+
+	if (which == DEVICE_TIME)
+		return first;
+	end_ns = column_next(store);
+	if (which == WALL_START)
+		return first ?: NO_TIME;
+	return which == WALL_STOP || end_ns == NO_TIME ? end_ns : end_ns - first;
+}
+
 /* One with no time in any run is left out: scripts expect numbers. */
 static void put_measurement(struct exporter *exporter, const struct profile_event *event,
-			    const char *name, const u64 *times)
+			    const char *name, const struct number_column *times, enum measure which)
 {
+	struct column_store *store = &exporter->profiles.store;
+	bool has_time = false, lacks_time = false;
 	struct json *json = exporter->json;
-	bool has_time = false;
 	char *key;
 
-	array_for_each(time, times)
-		has_time |= *time && *time != NO_TIME;
-	if (!has_time && array_contains(times, NO_TIME))
+	column_begin_reading(store, times);
+	for (u64 run = 0; run < run_count(event) && !has_time; run++) {
+		u64 time = next_time(store, which);
+
+		has_time = time && time != NO_TIME;
+		lacks_time |= time == NO_TIME;
+	}
+	if (!has_time && lacks_time)
 		return;
 	key = xasprintf("%s_#%u", name, number_of(exporter, event));
 	json_begin_object(json, key);
 	json_text(json, "type", "Measurement");
 	json_begin_array(json, "raw");
-	array_for_each(time, times)
-		json_microseconds(json, NULL, *time != NO_TIME, *time);
+	column_begin_reading(store, times);
+	for (u64 run = 0; run < run_count(event) && !store->error; run++) {
+		u64 time = next_time(store, which);
+
+		json_microseconds(json, NULL, time != NO_TIME, time);
+	}
 	json_end_array(json);
 	json_text(json, "unit", "us");
 	json_end_object(json);
@@ -165,17 +188,8 @@ static void put_kernel(struct exporter *exporter, const struct profile_event *ev
 				    local ? 'L' : 'G', sizes[0], count > 1 ? sizes[1] : 1,
 				    count > 2 ? sizes[2] : 1);
 	}
-	put_measurement(exporter, event, name, kernel->device_ns);
+	put_measurement(exporter, event, name, &kernel->device_ns, DEVICE_TIME);
 	free(name);
-}
-
-static u64 wall_time(const struct profile_run *run, enum wall_time which)
-{
-	if (which == WALL_START)
-		return run->start_ns ?: NO_TIME;
-	if (which == WALL_STOP || run->end_ns == NO_TIME)
-		return run->end_ns;
-	return run->end_ns - run->start_ns;
 }
 
 static void put_wall_times(struct exporter *exporter, const struct profile_event *event)
@@ -183,15 +197,9 @@ static void put_wall_times(struct exporter *exporter, const struct profile_event
 	static const char *const names[NR_WALL_TIMES] = { "Wall clock time",
 							  "Wall clock time (Start)",
 							  "Wall clock time (Stop)" };
-	u64 *times = NULL;
 
-	for (int which = 0; which < NR_WALL_TIMES; which++) {
-		array_clear(times);
-		array_for_each(run, event->runs)
-			arrput(times, wall_time(run, which));
-		put_measurement(exporter, event, names[which], times);
-	}
-	arrfree(times);
+	for (int which = 0; which < NR_WALL_TIMES; which++)
+		put_measurement(exporter, event, names[which], &event->runs, which);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than PROFILE_MAX_DEPTH. */
@@ -261,8 +269,9 @@ s64 armnn_export(struct reader *reader, const struct selection *selection, FILE 
 	struct selection times = { selection->id, selection->slowest, .wants_only_times = true };
 	s64 count = select_inferences(reader, &times, add_inference, &exporter);
 
-	if (count >= 0)
+	if (count >= 0 && !exporter.profiles.store.error)
 		put_profiles(&exporter);
+	count = exporter.profiles.store.error ?: count;
 	if (exporter.left_out)
 		say("left out %" PRIu64
 		    " inference%s whose status is not ok, which Arm NN's format cannot mark: 'inftrace timeline' shows them",

@@ -123,6 +123,8 @@ void json_microseconds(struct json *json, const char *key, bool known, u64 ns)
 		put_decimal(json, key, ns, MICROSECOND_DECIMALS);
 	else
 		json_text(json, key, NULL);
+	/* An array of them can have millions. */
+	flush_past(json, FLUSH_BYTES);
 }
 
 void json_measured(struct json *json, const char *key, bool known, u64 value)
