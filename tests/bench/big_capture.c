@@ -9,13 +9,16 @@
  *   extras=1    with driver calls, kernels, --span functions, tracepoints, clocks and a worker
  *   endless=1   one more thread runs an inference that never ends, with half of the layers
  *   changed=1   each model's first layer has another name
+ *   flight=     as a flight recorder of that many bytes, which keeps what is slower than slow=
+ *   top=1       through top's analysis, and prints only how many inferences that counted
  *   start=      in nanoseconds
  *   seed=
  */
 #include <unistd.h>
 
-#include "capture/system_kind.h"
-#include "capture/writer.h"
+#include "analysis/activity.h"
+#include "analysis/live.h"
+#include "record/flight.h"
 #include "util/containers.h"
 
 #define PID 1000
@@ -36,7 +39,8 @@ struct thread {
 };
 
 static struct {
-	u64 spans, threads, models, layers, start, states, extras, endless, changed, seed;
+	u64 spans, threads, models, layers, start, states, extras, endless, changed, seed, flight,
+		slow, top;
 } wanted = { 10000, 1, 1, 99, 20000 * NSEC_PER_SEC };
 
 static struct writer *writer;
@@ -179,18 +183,42 @@ static void add_labels(void)
 	queue_label = writer_add_label(writer, &(struct label){ .name = "queue 0" });
 }
 
+static int feed_top(void *live, const struct chunk_header *header, const u8 *payload)
+{
+	live_add_chunk(live, header, payload);
+	return 0;
+}
+
+static void count_for_top(void *activity, const struct inference *inference)
+{
+	activity_add(activity, inference);
+}
+
+static struct writer *top_writer(struct live *live, struct activity *activity)
+{
+	live->reader = activity->reader = reader_new_live();
+	live->correlator =
+		correlator_new(live->reader, &(struct sink){ count_for_top, .context = activity,
+							     .ignores_events = true });
+	return writer_new_stream(&(struct writer_output){ feed_top, live }, now);
+}
+
 static bool parse(const char *argument)
 {
 #define TAKES(key)                          \
 	(starts_with(argument, #key "=") && \
 	 (wanted.key = strtoull(argument + sizeof(#key), NULL, 10), true))
 	return TAKES(spans) || TAKES(threads) || TAKES(models) || TAKES(layers) || TAKES(states) ||
-	       TAKES(extras) || TAKES(endless) || TAKES(changed) || TAKES(start) || TAKES(seed);
+	       TAKES(extras) || TAKES(endless) || TAKES(changed) || TAKES(start) || TAKES(seed) ||
+	       TAKES(flight) || TAKES(slow) || TAKES(top);
 }
 
 int main(int argc, char **argv)
 {
+	struct activity activity = {};
+	struct flight *flight = NULL;
 	struct thread *threads;
+	struct live live = {};
 	int err;
 
 	for (int i = 1; i < argc; i++) {
@@ -198,7 +226,12 @@ int main(int argc, char **argv)
 			return -fail(EINVAL, "unknown key: %s", argv[i]);
 	}
 	now = wanted.start;
-	writer = writer_new(STDOUT_FILENO, wanted.start);
+	if (wanted.flight)
+		flight = flight_new(STDOUT_FILENO,
+				    &(struct pages_setup){ now, wanted.flight, wanted.slow });
+	writer = flight	    ? flight_writer(flight) :
+		 wanted.top ? top_writer(&live, &activity) :
+			      writer_new(STDOUT_FILENO, now);
 	tracepoint = event_format_parse("test:tick", TRACEPOINT_FORMAT);
 	if (wanted.extras)
 		writer_add_format(writer, tracepoint);
@@ -220,7 +253,12 @@ int main(int argc, char **argv)
 			take_turn(&threads[i]);
 	}
 	err = writer_finish(writer, now);
+	if (wanted.top)
+		printf("%" PRIu64 "\n", activity.count);
 	writer_free(writer);
+	flight_free(flight);
+	activity_release(&activity);
+	live_release(&live);
 	event_format_free(tracepoint);
 	free(threads);
 	return -err;

@@ -6,6 +6,7 @@
 #include "util/progress.h"
 
 #define MAX_HELD_BYTES (16 << 20)
+#define MAX_DRIVERS_AHEAD (1 << 15)
 /* Reading starts this many inferences early, for the spans that led up to the one selected. */
 #define LEAD_IN 64
 
@@ -13,6 +14,18 @@ struct driver_key {
 	u64 start_ns;
 	u32 tid;
 	u32 lane;
+};
+
+/* A driver call ends after its inferences, so a second reader runs ahead to find its end. */
+struct scout {
+	struct reader *reader;
+	struct correlator *correlator;
+	bool keeps_all; /* that it passes, and not only the one that is wanted */
+	struct driver_key wanted;
+	struct {
+		struct driver_key key;
+		struct driver_call value;
+	} * ended;
 };
 
 struct selector {
@@ -27,15 +40,9 @@ struct selector {
 	size_t held_bytes;
 	u64 slowest_floor; /* no faster inference can be among the slowest */
 
-	/* A driver call ends after its inferences, so a second reader runs ahead to find its end.
-	 */
-	struct reader *ahead_reader;
-	struct correlator *ahead;
-	struct driver_key wanted;
-	struct {
-		struct driver_key key;
-		struct driver_call value;
-	} * ended;
+	/* All inferences share one pass. A few picked ones each seek, as does a very long call. */
+	struct scout in_step;
+	struct scout seeking;
 };
 
 static struct driver_key key_of(const struct driver_call *driver)
@@ -51,58 +58,83 @@ static bool selects_all(const struct selector *selector)
 
 static void remember_driver(void *context, const struct driver_call *driver)
 {
-	struct selector *selector = context;
+	struct scout *scout = context;
 	struct driver_key key = key_of(driver);
 
 	if (driver->inference_count &&
-	    (selects_all(selector) || memcmp(&key, &selector->wanted, sizeof(key)) == 0))
-		hmput(selector->ended, key, *driver);
+	    (scout->keeps_all || memcmp(&key, &scout->wanted, sizeof(key)) == 0))
+		hmput(scout->ended, key, *driver);
 }
 
-static void stop_looking_ahead(struct selector *selector)
+static bool has_found(struct scout *scout, const struct driver_call *driver)
 {
-	correlator_free(selector->ahead);
-	selector->ahead = NULL;
-	hmfree(selector->ended);
+	struct driver_key key = key_of(driver);
+
+	return hmgeti(scout->ended, key) >= 0;
 }
 
-static int complete_driver(struct selector *selector, struct driver_call *driver)
+/* Returns 1 if it has found the call, or has no room to go on; 0 at the end; or a negative errno.
+ */
+static int scout_for(struct scout *scout, const struct reader *like,
+		     const struct driver_call *driver)
 {
 	struct sink sink = { .driver = remember_driver,
 			     .ignores_events = true,
 			     .endless = ENDLESS_EMPTIED,
-			     .context = selector };
+			     .context = scout };
+	int more = 1;
+
+	scout->reader = scout->reader ?: reader_clone(like);
+	if (!scout->reader)
+		return -EIO;
+	scout->wanted = key_of(driver);
+	if (!scout->keeps_all) {
+		correlator_free(scout->correlator);
+		scout->correlator = NULL;
+		reader_seek(scout->reader, driver->first_inference, driver->call.start_ns);
+	}
+	scout->correlator = scout->correlator ?: correlator_new(scout->reader, &sink);
+	while (more > 0 && !has_found(scout, driver) &&
+	       (!scout->keeps_all || hmlen(scout->ended) < MAX_DRIVERS_AHEAD))
+		more = correlator_step(scout->correlator);
+	return more;
+}
+
+static void scout_release(struct scout *scout)
+{
+	correlator_free(scout->correlator);
+	reader_free(scout->reader);
+	hmfree(scout->ended);
+}
+
+static int complete_driver(struct selector *selector, struct driver_call *driver)
+{
+	struct scout *scout = &selector->seeking;
+	struct driver_key key = key_of(driver);
 	struct driver_call *ended;
 	bool last_inference;
 	int more = 1;
 
-	selector->wanted = key_of(driver);
-	if (!selector->ahead_reader)
-		selector->ahead_reader = reader_clone(selector->reader);
-	if (!selector->ahead_reader)
-		return -EIO;
-	/* A few picked inferences each seek. All of them share one pass. */
-	if (!selects_all(selector) && hmgeti(selector->ended, selector->wanted) < 0) {
-		stop_looking_ahead(selector);
-		reader_seek(selector->ahead_reader, driver->first_inference, driver->call.start_ns);
+	if (selects_all(selector) && !has_found(scout, driver)) {
+		more = scout_for(&selector->in_step, selector->reader, driver);
+		if (has_found(&selector->in_step, driver))
+			scout = &selector->in_step;
 	}
-	if (!selector->ahead)
-		selector->ahead = correlator_new(selector->ahead_reader, &sink);
-	while (more > 0 && hmgeti(selector->ended, selector->wanted) < 0)
-		more = correlator_step(selector->ahead);
-	if (hmgeti(selector->ended, selector->wanted) < 0) {
+	if (more > 0 && !has_found(scout, driver))
+		more = scout_for(scout, selector->reader, driver);
+	if (!has_found(scout, driver)) {
 		driver->call.flags |= CALL_END_UNSEEN;
 		return MIN(more, 0);
 	}
 
-	ended = &hmget(selector->ended, selector->wanted);
+	ended = &hmget(scout->ended, key);
 	/* Labels belong to a reader, and the visitor knows only the first one's. */
 	ended->call.label = driver->call.label;
 	ended->model = driver->model;
 	last_inference = driver->inference_count == ended->inference_count;
 	*driver = *ended;
 	if (last_inference)
-		(void)hmdel(selector->ended, selector->wanted);
+		(void)hmdel(scout->ended, key);
 	return 0;
 }
 
@@ -143,6 +175,35 @@ static void keep_slowest(struct selector *selector)
 	drop_held(selector, keep, arrlenu(selector->held) - keep);
 }
 
+static void visit_one(struct selector *selector, const struct inference *inference)
+{
+	const struct selection *selection = selector->selection;
+	struct kept_inference whole = { *inference };
+
+	if (inference->driver && !selection->ignores_drivers && !selection->wants_only_times) {
+		whole.driver = *inference->driver;
+		whole.inference.driver = &whole.driver;
+		selector->error = complete_driver(selector, &whole.driver);
+	}
+	progress_expect_output();
+	selector->visit(selector->context, &whole.inference);
+	selector->visited++;
+}
+
+/* Visits the held inferences, in their order, until one has an id of @limit or more. */
+static void visit_held(struct selector *selector, u64 limit)
+{
+	size_t count = 0;
+
+	array_for_each(held, selector->held) {
+		if ((*held)->inference.id >= limit || selector->error)
+			break;
+		visit_one(selector, &(*held)->inference);
+		count++;
+	}
+	drop_held(selector, 0, count);
+}
+
 static bool may_select(void *context, const struct inference *inference, bool has_ended)
 {
 	const struct selector *selector = context;
@@ -163,31 +224,19 @@ static void consider(void *context, const struct inference *inference)
 	if (!may_select(selector, inference, true))
 		return;
 
+	/* One that could not be held for long is not worth a copy. */
+	if (!selection->slowest &&
+	    kept_inference_bytes(&(struct kept_inference){ *inference }) > MAX_HELD_BYTES) {
+		array_sort(selector->held, compare_ids);
+		visit_held(selector, inference->id);
+		if (!selector->error)
+			visit_one(selector, inference);
+		return;
+	}
 	arrput(selector->held, inference_keep(inference));
 	selector->held_bytes += kept_inference_bytes(arrlast(selector->held));
 	if (selection->slowest && arrlenu(selector->held) / 2 >= selection->slowest)
 		keep_slowest(selector);
-}
-
-/* Visits the held inferences, in their order, until one has an id of @limit or more. */
-static void visit_held(struct selector *selector, u64 limit)
-{
-	size_t count = 0;
-
-	array_for_each(each, selector->held) {
-		struct kept_inference *held = *each;
-
-		if (held->inference.id >= limit || selector->error)
-			break;
-		if (held->inference.driver && !selector->selection->ignores_drivers &&
-		    !selector->selection->wants_only_times)
-			selector->error = complete_driver(selector, &held->driver);
-		progress_expect_output();
-		selector->visit(selector->context, &held->inference);
-		selector->visited++;
-		count++;
-	}
-	drop_held(selector, 0, count);
 }
 
 /* From where the reader is. */
@@ -227,7 +276,7 @@ static int select_from_here(struct selector *selector)
 s64 select_inferences(struct reader *reader, const struct selection *selection,
 		      inference_visitor *visit, void *context)
 {
-	struct selector selector = { reader, selection, visit, context };
+	struct selector selector = { reader, selection, visit, context, .in_step.keeps_all = true };
 	const struct capture_facts *facts = reader_facts(reader);
 	int err;
 
@@ -246,7 +295,7 @@ s64 select_inferences(struct reader *reader, const struct selection *selection,
 	progress_erase();
 	drop_held(&selector, 0, arrlenu(selector.held));
 	arrfree(selector.held);
-	stop_looking_ahead(&selector);
-	reader_free(selector.ahead_reader);
+	scout_release(&selector.in_step);
+	scout_release(&selector.seeking);
 	return err ?: selector.visited;
 }

@@ -112,6 +112,12 @@ void stats_add(struct stats *stats, u64 value)
 	stats_set_bucket(stats, bucket, stats_bucket(stats, bucket) + 1);
 }
 
+void stats_add_sample(struct stats *stats, struct sampler *sampler, u64 value)
+{
+	stats->count += value != SAMPLE_UNKNOWN;
+	samples_add(&stats->samples, sampler, value);
+}
+
 void stats_merge(struct stats *stats, const struct stats *more)
 {
 	if (!more->count)

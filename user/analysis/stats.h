@@ -42,6 +42,8 @@ struct bin {
 };
 
 void stats_add(struct stats *stats, u64 value);
+/* In place of stats_add(): it keeps no histogram, and of the figures only the count. */
+void stats_add_sample(struct stats *stats, struct sampler *sampler, u64 value);
 /* Percentiles are by nearest rank, within 0.8%. Only the count means anything while it is 0. */
 u64 stats_get(const struct stats *stats, enum statistic which);
 u64 stats_percentile(const struct stats *stats, u64 percent);

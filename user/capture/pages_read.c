@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,6 +72,10 @@ static void scan(struct pages *pages, bool with_chunks)
 	struct stat status = {};
 
 	fstat(pages->fd, &status);
+	/* On a cold cache, the disk can then fetch thousands of headers at once. */
+	for (off_t start = 0; !pages->map && start < status.st_size;
+	     start += (off_t)pages->page_bytes)
+		posix_fadvise(pages->fd, start, sizeof(header), POSIX_FADV_WILLNEED);
 	for (off_t start = 0; start < status.st_size; start += (off_t)pages->page_bytes) {
 		if (!read_own_header(pages, start, &header) || (!fields->stream && !with_chunks))
 			continue;

@@ -173,6 +173,9 @@ int command_diff(int argc, char **argv)
 	for (int side = 0; side < NR_SIDES && is_read; side++) {
 		readers[side] = reader_open(options.paths[side]);
 		is_read = readers[side];
+		/* A flight recorder has only histograms, and the two sides are judged alike. */
+		options.summary.keeps_samples &=
+			is_read && !reader_facts(readers[side])->kept.has_statistics;
 	}
 	for (int side = 0; side < NR_SIDES && is_read; side++)
 		is_read = !summary_build_with(&summaries[side], readers[side], &options.summary);
