@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/explain.h"
 
-#include "analysis/correlate.h"
+#include "analysis/excerpts.h"
 #include "analysis/select.h"
 #include "analysis/summary.h"
 #include "util/containers.h"
@@ -11,6 +11,7 @@ struct search {
 	struct reader *reader;
 	u64 id;
 	u64 warmup;
+	bool may_sample;
 	u64 below_ns; /* only faster ones enter the baseline */
 	struct {
 		u32 key;
@@ -83,8 +84,19 @@ static int pass(struct search *search, void (*visit)(void *, const struct infere
 			     .ignores_holders = visit == compare_with,
 			     .endless = ENDLESS_EMPTIED,
 			     .wants = visit == compare_with ? may_compare : may_be_slowest };
-	int err = correlate_all(search->reader, &sink);
+	struct explanation *explanation = search->explanation;
+	struct baseline *baseline = &explanation->baseline;
+	int err;
 
+	if (visit == compare_with && search->may_sample) {
+		explanation->is_sampled =
+			correlate_excerpts(search->reader, &sink, &baseline->durations.count);
+		if (explanation->is_sampled)
+			return 0;
+		baseline_release(baseline);
+		baseline_init(baseline, &explanation->kept->inference);
+	}
+	err = correlate_all(search->reader, &sink);
 	hmfree(search->seen);
 	return err;
 }
@@ -127,9 +139,10 @@ static int measure_baseline(struct search *search)
 	return take_stored_median(explanation, search->reader);
 }
 
-int explain(struct explanation *explanation, struct reader *reader, u64 id, u64 warmup)
+int explain(struct explanation *explanation, struct reader *reader, u64 id, u64 warmup,
+	    bool is_exact)
 {
-	struct search search = { explanation, reader, id, warmup };
+	struct search search = { explanation, reader, id, warmup, id && !warmup && !is_exact };
 	struct selection selection = { id, .ignores_drivers = true };
 	const struct call *call;
 	s64 found;

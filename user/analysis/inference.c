@@ -63,13 +63,19 @@ bool inference_has_layers_on(const struct inference *inference, u32 tid)
 	return false;
 }
 
+static int compare_names(const void *tid, const void *name)
+{
+	return COMPARE(*(const u32 *)tid, ((const struct thread_name *)name)->tid);
+}
+
 const char *inference_thread_name(const struct inference *inference, u32 tid)
 {
-	array_for_each(thread, inference->names) {
-		if (thread->tid == tid)
-			return thread->name;
-	}
-	return NULL;
+	const struct thread_name *thread =
+		inference->names ? bsearch(&tid, inference->names, arrlenu(inference->names),
+					   sizeof(*thread), compare_names) :
+				   NULL;
+
+	return thread ? thread->name : NULL;
 }
 
 int compare_layer_times(const void *left, const void *right)

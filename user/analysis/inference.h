@@ -106,7 +106,7 @@ struct inference {
 
 	/* Arrays, for a sink that wants them. schedule.h makes sense of the events. */
 	struct system_event *system_events;
-	struct thread_name *names; /* of the other threads in those */
+	struct thread_name *names; /* of the other threads in those, by tid */
 	struct layer *spans; /* the user's: inside it, or on its thread since the one before */
 	struct incident *incidents; /* by their starts; they come with the spans */
 };

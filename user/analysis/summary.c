@@ -32,16 +32,16 @@ struct summary_builder {
 	struct nesting nesting;
 	struct pacer pacer;
 	struct schedule schedule;
-	u64 inference; /* the id of the one being counted, or 0 */
+	struct sampler sampler;
 };
 
 static inline void measure(struct summary_builder *builder, struct stats *stats, bool is_known,
 			   u64 value)
 {
-	if (is_known)
-		stats_add(stats, value);
 	if (builder->options.keeps_samples)
-		samples_add(&stats->samples, builder->inference, is_known ? value : SAMPLE_UNKNOWN);
+		stats_add_sample(stats, &builder->sampler, is_known ? value : SAMPLE_UNKNOWN);
+	else if (is_known)
+		stats_add(stats, value);
 }
 
 static struct model_row *find_model(struct summary_builder *builder, const struct label *label,
@@ -239,7 +239,7 @@ static void count_states(struct summary_builder *builder, struct state_totals *t
 	if (is_known && states.lacks_blocked)
 		totals->ns[STATE_BLOCKED] = NO_STATE_TIME;
 	if (builder->options.keeps_samples)
-		samples_add(&stats->unhindered, builder->inference,
+		samples_add(&stats->unhindered, &builder->sampler,
 			    is_known ? end_ns - start_ns - states.ns[STATE_RUNNABLE] :
 				       SAMPLE_UNKNOWN);
 }
@@ -331,7 +331,7 @@ static void add_inference(void *context, const struct inference *inference)
 	model->by_status[status]++;
 	if (status != STATUS_OK)
 		return;
-	builder->inference = inference->id;
+	builder->sampler.inference = inference->id;
 	note_if_slowest(model->slowest,
 			(struct slow_inference){ inference->id, call_duration(call) });
 	measure(builder, &model->stats, true, call_duration(call));
@@ -345,7 +345,7 @@ static void add_inference(void *context, const struct inference *inference)
 			     call->start_ns, call->end_ns);
 	if (!layers_were_off(inference))
 		count_layers(builder, model, inference, has_states);
-	builder->inference = 0;
+	builder->sampler.inference = 0;
 }
 
 static void add_loose_layer(void *context, const struct track_id *track, const struct layer *layer)

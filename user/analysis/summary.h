@@ -171,9 +171,9 @@ enum {
 };
 
 struct summary_options {
-	u64 warmup;	 /* how many of each model's first inferences to leave out */
-	u64 deadline_ns; /* 0 for none */
-	bool keeps_samples;
+	u64 warmup;	    /* how many of each model's first inferences to leave out */
+	u64 deadline_ns;    /* 0 for none */
+	bool keeps_samples; /* in place of histograms */
 };
 
 /* Fills @summary from what a correlator gives to the sink. The summary points into @reader. */

@@ -60,14 +60,15 @@ static void code_stats(struct codec *codec, struct stats *stats)
 	if (codec->in.bad)
 		return;
 	if (!codec->out)
-		stats->buckets = xcalloc(stats->bucket_count, sizeof(*stats->buckets));
+		stats_make_buckets(stats);
 	for (u64 i = 0; i < stats->bucket_count; i++) {
-		u64 more = 0;
+		u64 more = 0, count = codec_number(codec, stats_bucket(stats, i));
 
-		if (NUMBER(stats->buckets[i]))
+		stats_set_bucket(stats, i, count);
+		if (count)
 			continue;
 		while (codec->out && i + more + 1 < stats->bucket_count &&
-		       !stats->buckets[i + more + 1])
+		       !stats_bucket(stats, i + more + 1))
 			more++;
 		more = codec_number(codec, more);
 		i += MIN(more, MAX_BUCKETS);

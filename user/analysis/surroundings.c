@@ -68,6 +68,7 @@ void surroundings_add_span(struct surroundings *surroundings, const struct layer
 
 static void add_name(struct inference *inference, struct reader *reader, u32 tid)
 {
+	size_t at = arrlenu(inference->names);
 	const char *name;
 
 	if (!tid || arrlen(inference->names) == MAX_NAMES || inference_thread_name(inference, tid))
@@ -75,8 +76,10 @@ static void add_name(struct inference *inference, struct reader *reader, u32 tid
 	name = reader_thread_name(reader, tid);
 	if (!name || strlen(name) >= sizeof(inference->names->name))
 		return;
-	arrput(inference->names, ((struct thread_name){ tid }));
-	memcpy(arrlast(inference->names).name, name, strlen(name));
+	while (at && inference->names[at - 1].tid > tid)
+		at--;
+	arrins(inference->names, at, ((struct thread_name){ tid }));
+	memcpy(inference->names[at].name, name, strlen(name));
 }
 
 void surroundings_offer_event(struct inference *inference, struct reader *reader,

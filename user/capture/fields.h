@@ -17,6 +17,17 @@ static inline u8 *encode_varint(u8 *at, u64 value)
 	return at;
 }
 
+/* Makes a difference that is small, in either direction, a small number. */
+static inline u64 zigzag(u64 difference)
+{
+	return (difference << 1) ^ -(difference >> 63);
+}
+
+static inline u64 unzigzag(u64 number)
+{
+	return (number >> 1) ^ -(number & 1);
+}
+
 static inline void put_number(u8 **at, u64 value)
 {
 	*at = encode_varint(*at, value);

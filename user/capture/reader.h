@@ -74,8 +74,9 @@ void reader_free(struct reader *reader);
 void reader_rewind(struct reader *reader);
 /* Goes to a seek point before inference @id began, and before @time. */
 void reader_seek(struct reader *reader, u64 id, u64 time);
-/* These count bytes from the first chunk. The first goes to the last seek point before @bytes. */
-void reader_seek_bytes(struct reader *reader, u64 bytes);
+/* Goes to the last seek point in the first @bytes, and returns the id of the next inference. */
+u64 reader_seek_bytes(struct reader *reader, u64 bytes);
+/* In bytes, from the first chunk. */
 u64 reader_position(const struct reader *reader);
 u64 reader_size(const struct reader *reader);
 

@@ -255,7 +255,7 @@ static inline bool read_fields(struct reader *reader, struct fields *fields, str
 
 	if (record->type >= RECORD_FIRST_TIMED && record->type <= RECORD_LAST_TIMED) {
 		number = get_number(fields);
-		reader->time += (number >> 1) ^ -(number & 1);
+		reader->time += unzigzag(number);
 		record->time = reader->time;
 	}
 	switch (record->type) {

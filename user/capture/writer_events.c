@@ -54,7 +54,7 @@ static u8 *begin_timed(struct writer *writer, enum record_type type, u64 time)
 	u8 *fields = begin_record(&writer->at, type);
 	u64 delta = time - writer->time;
 
-	put_number(&writer->at, (delta << 1) ^ -(delta >> 63));
+	put_number(&writer->at, zigzag(delta));
 	writer->time = time;
 	writer->header.end_ns = MAX(writer->header.end_ns, time);
 	return fields;

@@ -183,6 +183,8 @@ void explanation_json(const struct explanation *explanation, FILE *out)
 	json_number(json, "duration_ns", call_duration(call));
 	json_number(json, "median_ns", explanation->median_ns);
 	json_number(json, "compared", explanation->compared);
+	if (explanation->is_sampled)
+		json_bool(json, "sampled", true);
 	json_number(json, "excess_ns", explanation->excess_ns);
 	json_begin_array(json, "causes");
 	array_for_each(finding, explanation->findings) {

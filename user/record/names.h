@@ -5,6 +5,7 @@
 
 #include "capture/writer.h"
 #include "record/call_facts.h"
+#include "util/text.h"
 
 /* In a hit that no uprobe has seen, and that has the facts of the last with its object. */
 #define BYPASSED_SITE UINT16_MAX
@@ -61,12 +62,6 @@ struct name_space {
 		u32 value;
 	} * models; /* the last that ran there */
 };
-
-/* NULL has a hash of its own. */
-static inline u64 hash_text(const char *text, u64 seed)
-{
-	return XXH3_64bits_withSeed(text, text ? strlen(text) + 1 : 0, seed);
-}
 
 struct names *names_new(struct writer *writer);
 void names_free(struct names *names);
