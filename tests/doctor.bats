@@ -66,6 +66,14 @@ setup_file() {
 	verdict_is yes agent
 }
 
+@test "with no /sys, doctor says to mount it, and does not blame the kernel" {
+	run -0 hiding /sys -- "$INFTRACE" doctor
+	verdict_is no uprobes
+	verdict_is no "CPU counters"
+	is 1 "$(grep -cF '$ sudo mount -t sysfs sysfs /sys' <<< "$output")"
+	[[ $(missing_options) != *UPROBE* ]]
+}
+
 @test "an Ethos-U with no PMU gets the remedy for its kind of device-tree node" {
 	with_node() {
 		hiding /sys/bus/platform/devices -- sh -c 'mkdir /sys/bus/platform/devices/npu &&

@@ -121,6 +121,8 @@ in_root() {
 @test "the static program looks users up in the files, and loads none of the machine's modules" {
 	make_root /bin/busybox "$W/libbroken.so"
 	cp "$W/libbroken.so" root/lib/libnss_broken.so.2
+	# A static program would look for the loader there, to load the module.
+	cp root/lib64/ld-* root/lib
 	printf '%s: broken files\n' passwd group > root/etc/nsswitch.conf
 	echo 'pi:x:1234:1234::/home/pi:/bin/sh' > root/etc/passwd
 	printf '%s\n' pi:x:1234: video:x:44:pi > root/etc/group

@@ -41,7 +41,8 @@ deb: all $(NATIVE)
 	$(MAKE) install DESTDIR=$(BUILD)/deb/inftrace PREFIX=/usr
 	scripts/package/deb.sh $(BUILD)/deb $(VERSION) $(MACHINE) $(NATIVE) "$$($(CC) -print-prog-name=strip)"
 
-ROOT ?= $(BUILD)/fresh-debian
+# Not in $(BUILD), all of which "make test" hands to the checkout's owner.
+ROOT := /var/cache/inftrace/fresh-debian
 fresh-debian:
 	scripts/setup.sh $@
 	scripts/fresh-debian.sh '$(ROOT)'

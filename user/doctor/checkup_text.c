@@ -85,18 +85,21 @@ static void print_remedy(const struct result *result, FILE *out)
 
 static void print_remedies(const struct checkup *checkup, FILE *out)
 {
-	bool is_first = true;
+	char **printed = NULL;
 
 	for (int i = 0; i < NR_FEATURES; i++) {
-		if (!checkup->results[i].remedy)
+		const struct result *result = &checkup->results[i];
+
+		if (!result->remedy || strings_contain(printed, result->remedy))
 			continue;
-		if (is_first) {
+		if (!printed) {
 			fputc('\n', out);
 			print_heading(out, "To mend");
 		}
-		is_first = false;
-		print_remedy(&checkup->results[i], out);
+		arrput(printed, result->remedy);
+		print_remedy(result, out);
 	}
+	arrfree(printed);
 }
 
 static void print_missing_options(const struct checkup *checkup, FILE *out)

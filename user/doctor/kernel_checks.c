@@ -34,6 +34,21 @@ bool result_needs_pmu(struct result *result, const char *pmu)
 	return is_there;
 }
 
+/* An @attempt gives -ENOSYS for what the kernel was built without. */
+static void try_feature(const struct checkup *checkup, struct result *result,
+			int (*attempt)(void *), const char *success)
+{
+	struct trial trial = {};
+
+	if (trial_run(&trial, attempt, checkup->patience_ns))
+		result_set(result, VERDICT_YES, "%s", success);
+	else if (trial.err == -ENOSYS)
+		set_lacking(result);
+	else
+		result_blame(checkup, result, &trial);
+	trial_release(&trial);
+}
+
 static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu)
 {
 	return syscall(SYS_perf_event_open, attr, pid, cpu, -1, 0) < 0 ? -errno : 0;
@@ -50,20 +65,13 @@ static int open_switches(void *unused)
 void check_perf(struct checkup *checkup, struct result *result)
 {
 	char *paranoia = read_file(NULL, "/proc/sys/kernel/perf_event_paranoid");
-	struct trial trial = {};
 
-	if (trial_run(&trial, open_switches, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "this user can follow context switches");
-	else if (trial.err == -ENOSYS)
-		set_lacking(result);
-	else
-		result_blame(checkup, result, &trial);
+	try_feature(checkup, result, open_switches, "this user can follow context switches");
 	if (result->verdict == VERDICT_ROOT && paranoia && strtol(paranoia, NULL, 10) > 2)
 		result_advise(
 			result,
 			"To let users follow their own threads, for thread states without root:\n"
 			"$ sudo sysctl kernel.perf_event_paranoid=2");
-	trial_release(&trial);
 	free(paranoia);
 }
 
@@ -81,15 +89,7 @@ static int load_program(void *unused)
 
 void check_bpf(struct checkup *checkup, struct result *result)
 {
-	struct trial trial = {};
-
-	if (trial_run(&trial, load_program, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "a tracing program was loaded");
-	else if (trial.err == -ENOSYS)
-		set_lacking(result);
-	else
-		result_blame(checkup, result, &trial);
-	trial_release(&trial);
+	try_feature(checkup, result, load_program, "a tracing program was loaded");
 }
 
 /* It follows no process, and so sees no call. */
@@ -119,15 +119,11 @@ static char *list_known_nodes(void)
 void check_device_calls(struct checkup *checkup, struct result *result)
 {
 	char *nodes = list_known_nodes();
-	struct trial trial = {};
 
 	if (checkup->results[FEATURE_BPF].kernel_lacks)
 		result_set(result, VERDICT_NO, "needs BPF");
-	else if (trial_run(&trial, watch_a_node, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "%s", nodes);
 	else
-		result_blame(checkup, result, &trial);
-	trial_release(&trial);
+		try_feature(checkup, result, watch_a_node, nodes);
 	free(nodes);
 }
 
@@ -139,6 +135,8 @@ static int open_tracepoint(void *unused)
 	struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, sizeof(attr),
 					.sample_type = PERF_SAMPLE_RAW };
 
+	if (root == -ENOSYS)
+		return fail(ENOTSUP, "inftrace mounts it privately, which needs Linux 5.2");
 	if (!id)
 		return root < 0 ? root : -errno;
 	attr.config = strtoull(id, NULL, 10);
@@ -149,15 +147,12 @@ static int open_tracepoint(void *unused)
 void check_tracefs(struct checkup *checkup, struct result *result)
 {
 	char *filesystems = read_file(NULL, "/proc/filesystems");
-	struct trial trial = {};
 
-	if (trial_run(&trial, open_tracepoint, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "a tracepoint was opened; it need not be mounted");
-	else if (filesystems && !strstr(filesystems, "\ttracefs\n"))
+	if (filesystems && !strstr(filesystems, "\ttracefs\n"))
 		set_lacking(result);
 	else
-		result_blame(checkup, result, &trial);
-	trial_release(&trial);
+		try_feature(checkup, result, open_tracepoint,
+			    "a tracepoint was opened; it need not be mounted");
 	free(filesystems);
 }
 
@@ -175,15 +170,14 @@ static int ask_for_kprobe(void *unused)
 
 void check_kprobes(struct checkup *checkup, struct result *result)
 {
-	struct trial trial = {};
-
 	if (!result_needs_pmu(result, "kprobe"))
 		return;
-	if (!checkup->is_locked_down && trial_run(&trial, ask_for_kprobe, checkup->patience_ns))
-		result_set(result, VERDICT_YES, "allowed; --kernel uses them, and not fentry");
+	/* The kernel would ask about lockdown only once it had found the function. */
+	if (checkup->is_locked_down)
+		result_set(result, VERDICT_NO, "refused under lockdown");
 	else
-		result_blame(checkup, result, &trial);
-	trial_release(&trial);
+		try_feature(checkup, result, ask_for_kprobe,
+			    "allowed; --kernel uses them, and not fentry");
 }
 
 void check_btf(struct checkup *checkup, struct result *result)

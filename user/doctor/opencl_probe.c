@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define MAX_FOUND 8
@@ -57,8 +58,7 @@ static void try_platform(cl_platform_id platform)
 		char name[256] = "";
 
 		CALL(clGetDeviceInfo, devices[i], CL_DEVICE_NAME, sizeof(name) - 1, name, NULL);
-		for (char *at = name; *at; at++)
-			*at = *at == '\n' ? ' ' : *at;
+		name[strcspn(name, "\n")] = '\0';
 		dprintf(out, "device %s\n", name);
 		if (gives_times(devices[i]))
 			dprintf(out, "times\n");
