@@ -234,3 +234,16 @@ Softmax (NC, F32) 1x10' "$(inferences '.[-1].layers[] | select(.depth == 1) | "\
 	use tflite
 	runs_on_armnn ArmNnDelegate
 }
+
+@test "the agent alone sees the C API's runs, with the same layers and shapes as uprobes" {
+	local all='map([.model, .status, (.layers | map(del(.start_ns, .duration_ns, .thread_ns, .end)))])'
+	local app=(/usr/bin/python3 "$TESTS/workloads/litert_profile.py" "$R/litert/ai_edge_litert/libLiteRt.so")
+
+	for kernels in builtin xnnpack; do
+		record -q -- "${app[@]}" $kernels "$M"/{classifier,loop,lookup}.tflite > /dev/null
+		inferences "$all" > probed.json
+		record -q --agent-only -- "${app[@]}" $kernels "$M"/{classifier,loop,lookup}.tflite > /dev/null
+		is "9 ok" "$(statuses)"
+		inferences "$all" | diff probed.json -
+	done
+}

@@ -182,3 +182,18 @@ layers_are_the_graph() {
 		"$(inferences 'map([.tokens, (.layers | map([.position, .name, .outputs]))])')"
 	is 1 "$(report '.notes | map(select(contains("llama.cpp"))) | length')"
 }
+
+# --layer-counters keeps every call on its uprobe. The keys and values outgrow their first 256 places.
+@test "stubs give the same nodes and shapes as uprobes, as the graph is built anew and used again" {
+	local all='map([.model, .phase, (.layers | map([.name, .type, .position, .inputs, .outputs, .input_types, .output_types]))])'
+
+	with_models
+	export PROMPT=253 CONTEXT=512 THREADS=2 OMP_WAIT_POLICY=passive
+	record -q --layer-counters -- "$LLAMA/app" reload 8 > /dev/null
+	inferences "$all" > probed.json
+	is 2 "$(jq 'map(select(.[0:2] == ["a.gguf", "generation"])) | unique | length' probed.json)"
+	record -q -- "$LLAMA/app" reload 8 > /dev/null
+	inferences "$all" | cmp probed.json -
+	record -q --agent-only -- "$LLAMA/app" reload 8 > /dev/null
+	inferences "$all" | cmp probed.json -
+}

@@ -72,6 +72,16 @@ layers_are_on_workers_and_inside() {
 	done
 }
 
+@test "the agent alone sees Run and RunWithBinding of the C API, with the same nodes" {
+	for version in "${VERSIONS[@]}"; do
+		same_as_untraced --agent-only -- "$W/onnxruntime_app" \
+			"$ORT/$version/onnxruntime/capi/libonnxruntime.so.$version" "$ORT/cnn.onnx"
+		is '[["cnn.onnx","ok"],["cnn.onnx","ok"],["cnn.onnx","failed"]]' "$(inferences 'map([.model, .status])')"
+		is "[$NAMES]" "$(inferences '.[:2] | map(.layers | map(.name)) | unique')"
+		is true "$(inferences 'all(.[].layers[]; .duration_ns > 0 and .type and .backend)')"
+	done
+}
+
 profiler_finds() {
 	inferences "$(< "$TESTS/runtimes/onnxruntime/compare.jq")" --slurpfile profile profile.json | tee result.json
 	jq -e "$1" result.json

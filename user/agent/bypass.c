@@ -125,11 +125,11 @@ static bool has_seen(const struct entry *entry)
 	return false;
 }
 
-static bool send_timed(struct message *message, size_t words, uint64_t since_ns)
+static bool send_timed(struct message *message, size_t words)
 {
 	if (!ring_send(&ring, message, words))
 		return false;
-	ring_time(&ring, since_ns);
+	ring_time(&ring, message->time);
 	return true;
 }
 
@@ -142,7 +142,7 @@ static bool send_hit(const struct entry *entry)
 	message.hit.object = entry->arguments[entry->offer->argument];
 	message.hit.frame = entry->frame;
 	message.time = agent_now();
-	return send_timed(&message, HIT_WORDS, message.time);
+	return send_timed(&message, HIT_WORDS);
 }
 
 enum verdict {
@@ -256,7 +256,8 @@ static struct message *begin_whole(uint16_t site, uint64_t frame, uintptr_t retu
 static bool send_whole(struct message *message, uint64_t time, uint64_t since_ns)
 {
 	message->time = time;
-	return send_timed(message, WHOLE_HIT_WORDS(message->whole.facts_size), since_ns);
+	message->whole.reading_ns = time - since_ns;
+	return send_timed(message, WHOLE_HIT_WORDS(message->whole.facts_size));
 }
 
 /* Its time is taken last, so that a call does not last as long as the reading of its facts. */
@@ -403,12 +404,11 @@ static void forked(void)
 	bool had_ring = ring.header || wants_new_ring;
 
 	/* A signal's handler can fork, and then return into a stub. */
-	if (__atomic_load_n(&holder, __ATOMIC_RELAXED) == agent_thread()) {
+	if (__atomic_load_n(&holder, __ATOMIC_RELAXED))
 		ring_blank(&ring);
-	} else {
+	else
 		ring_forget(&ring);
-		unlock();
-	}
+	unlock();
 	wants_new_ring = had_ring && stubs.gate->has_no_uprobes;
 }
 

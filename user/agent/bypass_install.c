@@ -1,32 +1,35 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * Gives the recorder's offers stubs, in the objects that are ready. Those are the ones that have
- * called the agent's hook: the loader also lists objects that it is still relocating.
+ * Gives the recorder's offers stubs. Slots are changed only in the objects that have called the
+ * agent's hook, because the loader also lists those that it is still relocating.
  */
 #include "agent/bypass_state.h"
 #include "agent/objects.h"
 
 #define MAX_OBJECTS 2048
 
-struct ready_object {
+struct known_object {
 	struct object object;
 	uint64_t identity;
 	uintptr_t start, end;
 	uint32_t offers_seen;
 	uint32_t version; /* of the stubs that its slots are up to date with */
 	bool is_listed;
+	bool is_relocated;
 };
 
 static bool is_installing; /* it guards all of these, and nobody waits for it */
-static struct ready_object objects[MAX_OBJECTS];
+static struct known_object objects[MAX_OBJECTS];
 static uint32_t object_count;
-static unsigned long long unloads;
+static struct changes {
+	unsigned long long loads, unloads;
+} changes;
 static uint32_t version;
 static bool has_missed;
 
-static struct ready_object describe(const struct dl_phdr_info *info)
+static struct known_object describe(const struct dl_phdr_info *info)
 {
-	struct ready_object ready = {
+	struct known_object known = {
 		{ info->dlpi_addr, info->dlpi_phdr, info->dlpi_name, info->dlpi_phnum },
 		identity_add(0, info->dlpi_phdr, info->dlpi_phnum * sizeof(*info->dlpi_phdr)),
 		UINTPTR_MAX
@@ -39,17 +42,17 @@ static struct ready_object describe(const struct dl_phdr_info *info)
 
 		if (size && segments_hold(info->dlpi_phdr, info->dlpi_phnum,
 					  segment->p_vaddr + segment->p_filesz - size, PF_R))
-			ready.identity = identity_add(
-				ready.identity, (char *)start + segment->p_filesz - size, size);
-		if (segment->p_type == PT_LOAD && start < ready.start)
-			ready.start = start;
+			known.identity = identity_add(
+				known.identity, (char *)start + segment->p_filesz - size, size);
+		if (segment->p_type == PT_LOAD && start < known.start)
+			known.start = start;
 		if (segment->p_type == PT_LOAD)
-			ready.end = start + segment->p_memsz;
+			known.end = start + segment->p_memsz;
 	}
-	return ready;
+	return known;
 }
 
-static struct ready_object *find_ready(const struct dl_phdr_info *info)
+static struct known_object *find_known(const struct dl_phdr_info *info)
 {
 	for (uint32_t i = 0; i < object_count; i++) {
 		if (objects[i].object.segments == info->dlpi_phdr)
@@ -60,29 +63,25 @@ static struct ready_object *find_ready(const struct dl_phdr_info *info)
 
 static int check_listed(struct dl_phdr_info *info, size_t size, void *unused)
 {
-	struct ready_object *ready = find_ready(info);
+	struct known_object *known = find_known(info);
 
-	if (ready && describe(info).identity == ready->identity) {
-		ready->is_listed = true;
-		ready->object.path = info->dlpi_name;
+	if (known && describe(info).identity == known->identity) {
+		known->is_listed = true;
+		known->object.path = info->dlpi_name;
 	}
 	return 0;
 }
 
-static int count_unloads(struct dl_phdr_info *info, size_t size, void *count)
+static int count_changes(struct dl_phdr_info *info, size_t size, void *unused)
 {
-	*(unsigned long long *)count = info->dlpi_subs;
+	changes = (struct changes){ info->dlpi_adds, info->dlpi_subs };
 	return 1;
 }
 
 /* Other code can come to be at their addresses. */
 static void forget_unloaded(void)
 {
-	unsigned long long known = unloads;
 
-	dl_iterate_phdr(count_unloads, &unloads);
-	if (unloads == known)
-		return;
 	for (uint32_t i = 0; i < object_count; i++)
 		objects[i].is_listed = false;
 	dl_iterate_phdr(check_listed, NULL);
@@ -100,24 +99,41 @@ static void forget_unloaded(void)
 		slots_learn_stubs();
 }
 
-/* The agent's own calls are left alone. */
-static int add_ready(struct dl_phdr_info *info, size_t size, void *address)
+static bool spans(const struct known_object *known, const void *address)
 {
-	struct ready_object *ready;
+	return (uintptr_t)address >= known->start && (uintptr_t)address < known->end;
+}
 
-	if (!segments_hold(info->dlpi_phdr, info->dlpi_phnum, (uintptr_t)address - info->dlpi_addr,
-			   0))
+static int add_new(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	if (find_known(info))
 		return 0;
-	if (segments_hold(info->dlpi_phdr, info->dlpi_phnum, (uintptr_t)objects - info->dlpi_addr,
-			  0))
-		return 1;
-	ready = find_ready(info);
-	if (!ready && object_count < MAX_OBJECTS)
-		ready = &objects[object_count++];
-	if (ready)
-		*ready = describe(info);
-	has_missed |= !ready;
-	return 1;
+	has_missed |= object_count == MAX_OBJECTS;
+	if (object_count < MAX_OBJECTS)
+		objects[object_count++] = describe(info);
+	return 0;
+}
+
+static void follow_loader(void)
+{
+	struct changes before = changes;
+
+	dl_iterate_phdr(count_changes, NULL);
+	if (changes.unloads != before.unloads)
+		forget_unloaded();
+	if (changes.loads != before.loads)
+		dl_iterate_phdr(add_new, NULL);
+}
+
+/* The agent's own calls are left alone. A file that is loaded again has its first slots again. */
+static void mark_relocated(const void *address)
+{
+	for (struct known_object *known = objects; known < objects + object_count; known++) {
+		if (spans(known, address) && !spans(known, objects)) {
+			known->is_relocated = true;
+			known->version = 0;
+		}
+	}
 }
 
 /* A function keeps its stub from one recorder to the next, because dlsym() may have given it out.
@@ -139,16 +155,16 @@ static void add_stub(uintptr_t function, const struct bypass *offer)
 	__atomic_store_n(&stub->offer, offer, __ATOMIC_RELEASE);
 }
 
-static bool take_offers(struct ready_object *ready, const struct bypasses *offers)
+static bool take_offers(struct known_object *known, const struct bypasses *offers)
 {
 	uint32_t count = __atomic_load_n(&offers->count, __ATOMIC_ACQUIRE);
 	bool found = false;
 
-	for (; ready->offers_seen < count; ready->offers_seen++) {
-		const struct bypass *offer = &offers->all[ready->offers_seen];
+	for (; known->offers_seen < count; known->offers_seen++) {
+		const struct bypass *offer = &offers->all[known->offers_seen];
 
-		if (offer->file == ready->identity) {
-			add_stub(ready->object.base + offer->function, offer);
+		if (offer->file == known->identity) {
+			add_stub(known->object.base + offer->function, offer);
 			found = true;
 		}
 	}
@@ -157,10 +173,10 @@ static bool take_offers(struct ready_object *ready, const struct bypasses *offer
 
 static void update_slots(void)
 {
-	for (struct ready_object *ready = objects; ready < objects + object_count; ready++) {
-		if (ready->version != version)
-			slots_update(&ready->object);
-		ready->version = version;
+	for (struct known_object *known = objects; known < objects + object_count; known++) {
+		if (known->is_relocated && known->version != version)
+			slots_update(&known->object);
+		known->version = version;
 	}
 }
 
@@ -211,9 +227,8 @@ void bypass_install(const void *address)
 
 	if (__atomic_test_and_set(&is_installing, __ATOMIC_ACQUIRE))
 		return;
-	forget_unloaded();
-	if (address)
-		dl_iterate_phdr(add_ready, (void *)address);
+	follow_loader();
+	mark_relocated(address);
 	if (gate && gate->bypasses.count)
 		install(gate);
 	__atomic_clear(&is_installing, __ATOMIC_RELEASE);
@@ -228,7 +243,7 @@ void bypass_reset(void)
 {
 	if (!stubs.gate || __atomic_test_and_set(&is_installing, __ATOMIC_ACQUIRE))
 		return;
-	forget_unloaded();
+	follow_loader();
 	withdraw_offers();
 	version++;
 	update_slots();

@@ -129,6 +129,7 @@ struct message {
 			uint64_t frame;
 			uint64_t values[HIT_VALUES];
 			uint64_t name_lost_ns;
+			uint64_t reading_ns; /* spent before its time, and in no mean cost */
 			uint32_t return_address;
 			uint16_t facts_size;
 			uint16_t has_old_facts; /* those of the last call with its object */

@@ -30,7 +30,7 @@ struct claim {
 	} key;
 	size_t rule;
 	const struct finding *finding;
-	bool user_wants_end;
+	size_t *agreeing; /* an array of the user's rules that ask for its exact end */
 };
 
 struct planner {
@@ -116,11 +116,12 @@ static void add_claim(struct planner *planner, struct claim claim)
 	const struct rule *rule = rules[claim.rule], *holder = held ? rules[held->rule] : NULL;
 
 	if (holder && rule->from_user && holder->role == rule->role) {
-		held->user_wants_end = true;
-		planner->plan->outcomes[claim.rule].probed = true;
+		arrput(held->agreeing, claim.rule);
 	} else if (!holder || outranks(planner, rule, holder) ||
 		   (rule->from_user &&
 		    (!holder->from_user || claim.finding->match > held->finding->match))) {
+		if (held)
+			arrfree(held->agreeing);
 		hmputs(planner->claims, claim);
 	}
 }
@@ -175,14 +176,22 @@ static struct function *make_function(struct planner *planner, const struct clai
 	function->symbol =
 		xstrdup((is_in_table ? NULL : claim->finding->symbol) ?: name_in_section(rule));
 	function->type = rule_type_of(rule, function->symbol);
-	function->ends_at_next = rule->ends_at_next && !claim->user_wants_end;
+	function->ends_at_next = rule->ends_at_next && !claim->agreeing;
 	if (!knows_layout(planner, rule))
 		function->problem = "the description does not know the layout of this version";
 	return function;
 }
 
-static void add_function(struct planner *planner, struct function *function,
-			 struct outcome *outcome)
+static void note_outcome(struct outcome *outcome, const struct function *function)
+{
+	outcome->probed |= !function->problem;
+	if (function->problem) {
+		free(outcome->problem);
+		outcome->problem = xstrdup(function->problem);
+	}
+}
+
+static void add_function(struct planner *planner, struct function *function, struct claim *claim)
 {
 	struct binary *binary = planner->binary;
 	enum role role = function->rule->role;
@@ -196,11 +205,10 @@ static void add_function(struct planner *planner, struct function *function,
 		sites_add_function(set, planner->file, function);
 	binary->has_destructors |= role == ROLE_DESTRUCTOR;
 
-	outcome->probed |= !function->problem;
-	if (function->problem) {
-		free(outcome->problem);
-		outcome->problem = xstrdup(function->problem);
-	}
+	note_outcome(&planner->plan->outcomes[claim->rule], function);
+	array_for_each(rule, claim->agreeing)
+		note_outcome(&planner->plan->outcomes[*rule], function);
+	arrfree(claim->agreeing);
 }
 
 static void add_functions(struct planner *planner)
@@ -211,8 +219,7 @@ static void add_functions(struct planner *planner)
 		arrput(functions, make_function(planner, claim));
 	reach_find_places(planner->binary, &planner->image, functions);
 	for (size_t i = 0; i < arrlenu(functions); i++)
-		add_function(planner, functions[i],
-			     &planner->plan->outcomes[planner->claims[i].rule]);
+		add_function(planner, functions[i], &planner->claims[i]);
 	arrfree(functions);
 }
 

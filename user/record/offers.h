@@ -7,8 +7,18 @@
 #include "record/gate.h"
 #include "record/spans.h"
 
+/* A thread that takes longer to read one call's facts has been off its CPU. */
+#define MAX_READING_NS (100 * NSEC_PER_USEC)
+
 /* For a set whose sites have numbers. @page may be NULL. False if it has no room. */
 bool offers_add(struct gate_page *page, struct site_set *set);
+
+/* What a message has cost beside the mean of its channel. */
+static inline u32 offers_reading_ns(const struct message *message)
+{
+	return message->type == MESSAGE_WHOLE_HIT ? MIN(message->whole.reading_ns, MAX_READING_NS) :
+						    0;
+}
 
 /* For a stub's message of either type. True if it began a call that is timed. */
 bool offers_take_hit(struct gate *gate, struct names *names, struct spans *spans,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Generates from a.gguf, and in some scenarios from b.gguf, with a line of JSON for each decode.
- * PROMPT is the number of tokens in the prompt, and THREADS the number that compute.
+ * PROMPT is the number of tokens in the prompt, CONTEXT the most in all, and THREADS the number that
+ * compute.
  */
 #include <pthread.h>
 #include <sys/wait.h>
@@ -86,7 +87,7 @@ static struct llama_context *open_model(const char *path, ggml_backend_sched_eva
 	model = llama_model_load_from_file(path, loading);
 	if (!model)
 		exit(1);
-	running.n_ctx = CONTEXT;
+	running.n_ctx = setting("CONTEXT", CONTEXT);
 	running.n_threads = running.n_threads_batch = setting("THREADS", 1);
 	running.no_perf = false;
 	running.cb_eval = watch;

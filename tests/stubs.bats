@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: BSD-2-Clause
+# Whole calls, as the agent's stubs see them with no uprobe behind them.
+# shellcheck disable=SC2016,SC2154
+load helpers
+
+STUBS=(--agent-only --inference 'libstubbed*:infer*' --layer 'libstubbed*:step_*')
+DESCRIBED=(--agent-only --runtime-file "$TESTS/workloads/stubbed.ini")
+APP=$W/stubbed-lazy
+
+layers() {
+	inferences 'map(select(.status == "ok") | .layers | map(.name)) | unique'
+}
+
+@test "a library's functions are seen however the program is linked" {
+	for kind in lazy now no-plt fixed; do
+		same_as_untraced "${STUBS[@]}" -- "$W/stubbed-$kind" plain 5
+		is "5 ok" "$(statuses)"
+		is '[["step_plain","step_plain"]]' "$(layers)"
+	done
+	record -q --agent-only --span libstubbed.so:step_plain -- "$APP" plain 5 > /dev/null
+	is '[["step_plain",10]]' "$(report '.spans | map([.name, .count])')"
+}
+
+@test "a call lasts at least as long as its body, and no longer than its caller sees" {
+	record -q "${STUBS[@]}" -- "$APP" timing 5 > own.json
+	is '[true,true,true,true,true]' "$(inferences '[., $own] | transpose |
+		map(.[0].duration_ns >= .[1][0] and .[0].duration_ns <= .[1][1])' --slurpfile own own.json)"
+}
+
+@test "arguments, results, errno and the equality of function pointers pass unchanged" {
+	for kind in lazy no-plt fixed; do
+		same_as_untraced "${STUBS[@]}" -- "$W/stubbed-$kind" passing
+		has '"step_doubles","step_words","step_large",' "$(layers)"
+		is '1 1 1' "$(tail -1 traced.out)"
+	done
+	same_as_untraced "${DESCRIBED[@]}" -- "$APP" passing
+}
+
+@test "an exception passes, and leaves its calls unwound" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" throwing 4
+	is '["unwound","unwound","unwound","unwound","ok"]' "$(inferences 'map(.status)')"
+}
+
+@test "pthread_exit and longjmp pass, and leave their calls incomplete" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" exiting
+	has destroyed "$(< traced.out)"
+	is "1 incomplete, 1 ok" "$(statuses)"
+	# More often than there are places to call from.
+	same_as_untraced "${STUBS[@]}" -- "$APP" jumping 5000
+	is "5000 incomplete, 1 ok" "$(statuses)"
+}
+
+@test "a backtrace passes" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" tracing-back
+	is _start "$(< traced.out)"
+}
+
+@test "a tail call lies within its caller, and ends with it" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" tail-calling
+	is '[["ok",[["step_call",0],["step_plain",1],["step_plain",1]]]]' \
+		"$(inferences 'map([.status, (.layers | map([.name, .depth // 0]))])')"
+}
+
+@test "a coroutine's call can end on another thread" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" switching
+	is "3 ok" "$(statuses)"
+}
+
+@test "threads that send at once lose nothing" {
+	same_as_untraced "${STUBS[@]}" -- "$APP" threads 2000
+	is '[8000,0]' "$(report '[.inferences[0].count, .lost_events]')"
+	is '[["step_plain","step_plain"]]' "$(layers)"
+}
+
+@test "a forked child has its own calls, with fork handlers or without" {
+	for scenario in forking bare-forking; do
+		same_as_untraced "${STUBS[@]}" -- "$APP" $scenario
+		is "9 ok" "$(statuses)"
+		is '[3,6]' "$(inferences 'group_by(.pid) | map(length) | sort')"
+	done
+}
+
+@test "a call from a signal's handler that interrupts a stub is counted as lost" {
+	record -q --agent-only --ring-size 64M --span libstubbed.so:step_plain --span libstubbed.so:step_words \
+		-- "$APP" interrupted 100 > handled
+	is "$(< handled)" "$(report '.lost_events + ([.spans[] | select(.name == "step_words") | .count + .untimed] | add)')"
+	is true "$(report '.lost_events > 0')"
+}
+
+@test "dlsym gives a stub, also in a file that is loaded where another was" {
+	cp "$W/libstubbed.so" first.so
+	cp "$W/libstubbed.so" second.so
+	same_as_untraced --agent-only --inference infer_by_jump -- "$APP" reloading 6
+	is "6 ok" "$(statuses)"
+}
+
+@test "facts at addresses that cannot be read are unknown, and harm nothing" {
+	same_as_untraced "${DESCRIBED[@]}" -- "$APP" misreading
+	is '[["good",[[2,7]]],["good",[[0,0]]],[null,null],[null,null],[null,[[2,7]]],[null,null]]' \
+		"$(inferences '.[0].layers | map([.name, .outputs])')"
+	has "does not know the layout" "$(report .notes)"
+}
+
+@test "what a full ring has no room for is counted, and no inference that is ok lacks a layer" {
+	start_record "${STUBS[@]}" --ring-size 16K -- "$APP" pausing 2000 > /dev/null
+	stall_recorder_during_burst "2 ok"
+	is true "$(report '.lost_events >= 5000')"
+	is '[["step_plain","step_plain"]]' "$(layers)"
+	is ok "$(inferences '.[-1].status' -r)"
+}
+
+@test "after kill -9 of inftrace, the program gives the same results" {
+	start_record "${STUBS[@]}" -- "$APP" pausing 100000 > traced.out
+	await_file ready
+	pid=$(child_of "$recorder")
+	kill -KILL "$recorder"
+	touch go resumed
+	eventually test ! -e "/proc/$pid/exe"
+	"$APP" pausing 100000 | diff - traced.out
+}
+
+@test "probes says what a stub reaches, and what takes a uprobe" {
+	run -1 inftrace probes --agent-only --inference 'libstubbed*:infer' --layer main "$APP"
+	has "stub, in the GOT" "$(grep ' infer$' <<< "$output")"
+	has "not probed: no library exports it" "$(grep ' main$' <<< "$output")"
+	has "--layer main: it cannot be probed" "$output"
+}
+
+@test "Arm NN has the same inferences, layers and names as under uprobes" {
+	local all='map([.model, .status, (.layers | map(del(.start_ns, .duration_ns, .thread_ns)))])'
+
+	record -q --agent-only -- "$W/armnn_app" reload 3 > /dev/null
+	inferences "$all" > stubbed
+	is "6 ok" "$(statuses)"
+	record -q --no-agent -- "$W/armnn_app" reload 3 > /dev/null
+	inferences "$all" | diff stubbed -
+}
