@@ -192,7 +192,7 @@ static void on_message(void *context, u32 pid, const struct message *message, u3
 	struct recorder *recorder = context;
 	const struct site *site;
 
-	budget_spend(&recorder->budget, message->time, cost);
+	budget_spend(&recorder->budget, message->time, cost + offers_reading_ns(message));
 	if (message->type == MESSAGE_HIT || message->type == MESSAGE_WHOLE_HIT) {
 		site = uprobes_site(recorder->uprobes, message->site);
 		if (site && message->time <= recorder->stopped_ns)
