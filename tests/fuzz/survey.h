@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#ifndef INFTRACE_FUZZ_SURVEY_H
+#define INFTRACE_FUZZ_SURVEY_H
+
+#include "output/probe_list.h"
+
+#include "fuzz.h"
+
+/* All that record and probes do with a file, short of attaching. */
+static inline void survey(const struct rules *rules, const char *path)
+{
+	struct plan *plan = plan_new(rules);
+	struct binary **binaries = NULL;
+	struct site_set **sets;
+
+	arrput(binaries, plan_get(plan, path, "input"));
+	require(binaries[0], "the file opens");
+	sets = plan_sets(binaries);
+	probe_list_print(binaries[0], "", stdout);
+	probe_list_print_unfound(plan, stdout);
+	strings_free(plan_misses(plan, false));
+	arrfree(sets);
+	arrfree(binaries);
+	plan_free(plan);
+}
+
+#endif
