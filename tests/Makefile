@@ -130,3 +130,4 @@ run-test run-test-vm:
 
 run-bench: all $(W)/armnn_app $(W)/opencl_app $(W)/spans $(W)/spans-pg
 	tests/bench/bench.py $(BUILD) $(PARTS)
+include tests/fuzz/Makefile

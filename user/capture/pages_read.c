@@ -8,6 +8,7 @@
 
 /* A recorder may be rewriting what is being read. */
 #define ATTEMPTS 3
+#define MAX_MISSING_BYTES (4 << 20)
 
 struct page_key {
 	u64 stream;
@@ -27,6 +28,7 @@ struct pages {
 	struct pages_setup setup;
 	struct page *map;
 	u64 oldest;
+	u64 file_bytes;
 	u64 stream_bytes;
 	u64 latest_snapshot;
 	bool overtaken;
@@ -76,9 +78,11 @@ static void scan(struct pages *pages, bool with_chunks)
 	for (off_t start = 0; !pages->map && start < status.st_size;
 	     start += (off_t)pages->page_bytes)
 		posix_fadvise(pages->fd, start, sizeof(header), POSIX_FADV_WILLNEED);
+	pages->file_bytes = status.st_size;
 	for (off_t start = 0; start < status.st_size; start += (off_t)pages->page_bytes) {
 		if (!read_own_header(pages, start, &header) || (!fields->stream && !with_chunks))
 			continue;
+		header.fields.used = MIN(fields->used, pages->file_bytes + MAX_MISSING_BYTES);
 		hmputs(pages->map,
 		       ((struct page){ { fields->stream, fields->number }, start, fields->used }));
 		pages->latest_snapshot = MAX(pages->latest_snapshot, fields->stream);
@@ -97,6 +101,13 @@ static void end_before_late_pages(struct pages *pages)
 
 	scan(pages, true);
 	pages->stream_bytes = end;
+}
+
+/* How many pages before the last are worth stepping through, in a file of this size. */
+static u64 longest_run(const struct pages *pages)
+{
+	return MIN(2 * hmlenu(pages->map) + 64,
+		   (2 * pages->file_bytes + MAX_MISSING_BYTES) / pages->page_bytes);
 }
 
 struct pages *pages_open(int fd)
@@ -122,8 +133,7 @@ struct pages *pages_open(int fd)
 	end_before_late_pages(pages);
 	/* Whatever the headers say, there is no long run of missing pages to step over. */
 	most = pages->stream_bytes / capacity(pages);
-	pages->oldest =
-		MIN(MAX(pages->oldest, most - MIN(most, 2 * hmlenu(pages->map) + 64)), most);
+	pages->oldest = MIN(MAX(pages->oldest, most - MIN(most, longest_run(pages))), most);
 	return pages;
 }
 

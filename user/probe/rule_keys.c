@@ -3,6 +3,7 @@
 
 #include "probe/expression.h"
 #include "probe/layout.h"
+#include "probe/small_regex.h"
 #include "util/containers.h"
 
 #define MAX_VTABLE_SLOT 4096
@@ -191,9 +192,10 @@ char *parse_texts(const char *text, char ***texts)
 static char *add_type(struct rule *rule, const char *text)
 {
 	regex_t regex;
+	char *error = small_regex_compile(&regex, text);
 
-	if (regcomp(&regex, text, REG_EXTENDED))
-		return xstrdup("expected an extended regular expression");
+	if (error)
+		return error;
 	arrput(rule->types, regex);
 	return regex.re_nsub ? NULL : xstrdup("expected a (group), which gives the type");
 }

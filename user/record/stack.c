@@ -4,6 +4,9 @@
 #include "record/workers.h"
 #include "util/containers.h"
 
+/* Here and in the analysis, each call costs time for each that is open around it. */
+#define MAX_NESTING 1024
+
 /* For the span that is about to end. Frees @start. */
 static void set_counts(struct stack *stack, struct hit_counts *start, bool end_is_seen)
 {
@@ -379,6 +382,10 @@ void stack_enter(struct stack *stack, const struct function *function, const str
 	}
 	if (!make_room(stack, function, hit))
 		return;
+	if (arrlen(stack->frames) >= MAX_NESTING) {
+		context->too_deep++;
+		return;
+	}
 	if (rule->role == ROLE_INFERENCE || rule->role == ROLE_DRIVER)
 		end_headless(stack, stack->last_ns, CALL_END_UNSEEN);
 	follow_running(stack, function, hit);
@@ -475,6 +482,15 @@ void stack_free(struct stack *stack)
 
 void stack_context_release(struct stack_context *context)
 {
+	if (context->too_deep) {
+		char *note = xasprintf(
+			"%" PRIu64
+			" calls were nested more than %d deep, and are left out. Their time counts for the call around them.",
+			context->too_deep, MAX_NESTING);
+
+		writer_add_note(context->writer, note);
+		free(note);
+	}
 	name_space_release(&context->space);
 	arrfree(context->leaders);
 	arrfree(context->workers);

@@ -45,6 +45,7 @@ struct stack_context {
 	struct name_space space;
 	struct stack **leaders;	  /* an array of those with an open inference */
 	struct stack **workers;	  /* an array of those that have run layers for another */
+	u64 too_deep;		  /* calls that were left out */
 	bool may_miss_inferences; /* one may be open whose start was not seen */
 };
 
