@@ -34,3 +34,23 @@ binds_on_arm64() {
 	run -1 in_rig 6.12 sh -c 'echo "WARNING: from the test" > /dev/kmsg'
 	has "The kernel complained" "$output"
 }
+
+@test "after a panic, captures hold all but the last two seconds, and a frozen disk stalls no recorder" {
+	PATH=$PATH:/usr/sbin
+	mke2fs -q -t ext4 disk 32M
+	DISK=$PWD/disk QEMU_WRAPPER=$TESTS/npu/with_disk.sh run -1 "$TESTS/vm/run.sh" "$BUILD/vm/6.12" \
+		"$TESTS/npu/guest/panic.sh" "$BUILD/vm/6.12" "$BUILD"
+	has "Kernel panic" "$output"
+	panic=$(grep -oP 'uptime \K[0-9.]+' <<< "$output")
+	e2fsck -y -E journal_only disk
+	for capture in bounded plain; do
+		debugfs -R "dump $capture inftrace.data" disk
+		is '[true,0,0]' "$(report '[.truncated, .damaged_chunks, .lost_events]')"
+		lost=$(inferences "$panic - (map(select(.status == \"ok\") | .start_ns + .duration_ns) | max) / 1e9")
+		echo "# $capture lacks $lost s" >&3
+		is true "$(jq -n "$lost < 2")"
+		is true "$(inferences 'map(.id) | sort == [range(1; length + 1)]')"
+	done
+	is '["blocked","ioctl 0x80285602 on /dev/vnpu","vnpu_wait_job"]' "$(report 'first(.stuck[].stacks[] | select(.call)) |
+		[.state, .call, (.frames[0] | sub("[+.].*"; ""))]')"
+}

@@ -348,7 +348,8 @@ static int vnpu_add_clock(struct vnpu *npu)
 
 static int vnpu_add_irq(struct vnpu *npu)
 {
-	npu->irq = devm_irq_alloc_desc(npu->dev, NUMA_NO_NODE);
+	/* With no owner, or its own handler would keep the module from being unloaded. */
+	npu->irq = __devm_irq_alloc_descs(npu->dev, -1, 0, 1, NUMA_NO_NODE, NULL, NULL);
 	if (npu->irq < 0)
 		return npu->irq;
 	irq_set_chip_and_handler(npu->irq, &dummy_irq_chip, handle_simple_irq);
