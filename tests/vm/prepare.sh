@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-2-Clause
 # prepare.sh PACKAGE FOLDER: unpacks the kernel of a Debian metapackage, amd64 or arm64, into FOLDER:
-# vmlinuz, an initramfs, its GPU scheduler in modules/, and build/ to compile other modules against.
+# vmlinuz, an initramfs, its GPU scheduler in modules/, what a disk needs in disk/, and build/ to
+# compile other modules against.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -46,12 +47,13 @@ release=${image#linux-image-}
 unpack package "$image:$arch" "busybox-static:$arch"
 depmod -b package "$release"
 
-rm -rf "$folder"/{headers,build,modules}
+rm -rf "$folder"/{headers,build,modules,disk}
 mapfile -t shared < <(needed_by "linux-headers-$release" 'linux-(headers|kbuild)')
 unpack "$folder/headers" "linux-headers-$release:$arch" "${shared[@]}"
 ln -s "headers/usr/src/linux-headers-$release" "$folder/build"
 sed -i "s|/usr/src|$folder/headers&|" "$folder/build/Makefile"
 copy_modules "$folder/modules" gpu-sched
+copy_modules "$folder/disk" virtio_blk crc32c_generic ext4
 
 mkdir -p initramfs/{bin,host,changes,root}
 cp package/bin/busybox initramfs/bin
