@@ -44,6 +44,17 @@ armnn() {
 	is 1 "$(grep -c ^inference actual)"
 }
 
+@test "Chrome's format has each thread's states as timeline has them, and the CPU's clock" {
+	"$W/big_capture" spans=600 threads=3 layers=40 states=1 extras=1 start=1000 > inftrace.data
+	inftrace export --format chrome -o trace.json
+	is "$(inferences 'sort_by(.id) | map(.thread_ns | with_entries(select(.value > 0)))' -S)" \
+		"$(jq -Sc '.traceEvents | map(select(.ph == "X") | .from = (.ts * 1000 | round) | .to = .from + (.dur * 1000 | round)) |
+			map(select(.cat == "thread_state")) as $states | map(select(.cat == "inference")) | sort_by(.args.id) |
+			map(. as $it | reduce ($states[] | select(.args.tid == $it.tid and .from < $it.to and .to > $it.from))
+				as $state ({}; .[$state.name] += ([$state.to, $it.to] | min) - ([$state.from, $it.from] | max)))' trace.json)"
+	is '[2000000]' "$(jq -c '[.traceEvents[] | select(.name == "Clock of CPU 0").args.kHz] | unique' trace.json)"
+}
+
 @test "odd layer names stay text in both JSON formats" {
 	cp "$TESTS/captures/v1-odd-names.data" inftrace.data
 	is "$(inferences '.[0].layers | map(.name // .type)')" \

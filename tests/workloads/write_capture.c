@@ -9,6 +9,7 @@
  *   layer at=,until=,label=,shapes=,owner=,flags=
  *   kernel at=,until=,label=,queue=,global=8x8,local=2x2     with no times if it has no until
  *   end at=,flags=,counts=3x4
+ *   enter at=,label=    and leave at=    for a driver call
  *   counter name=,unit=
  *   info key=,value=
  *   flush at=
@@ -134,6 +135,10 @@ static bool obey(struct writer *writer, const char *word)
 		add_kernel(writer);
 	else if (strcmp(word, "end") == 0)
 		writer_end_inference(writer, track, number("at"), number("flags"));
+	else if (strcmp(word, "enter") == 0)
+		writer_begin_driver(writer, track, number("at"), number("label"));
+	else if (strcmp(word, "leave") == 0)
+		writer_end_driver(writer, track, number("at"), 0);
 	else if (strcmp(word, "counter") == 0)
 		writer_add_counter(writer, &(struct counter){ text("name"), text("unit") });
 	else if (strcmp(word, "info") == 0)

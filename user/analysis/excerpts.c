@@ -6,9 +6,9 @@
 #define EXCERPTS 64
 /* An excerpt takes the inferences that begin in it, until it has this many or is this long. */
 #define TAKEN_IN_EXCERPT 32
-#define EXCERPT_BYTES (512 << 10)
+#define EXCERPT_BYTES (1 << 20)
 /* It then reads on to their ends, or else the short ones would count for too much. */
-#define MAX_EXCERPT_BYTES (4 << 20)
+#define MAX_EXCERPT_BYTES (8 << 20)
 #define MIN_TAKEN 100
 #define TAKEN_PER_UNFINISHED 100
 

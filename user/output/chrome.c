@@ -2,6 +2,7 @@
 /* An event is put together from texts that were quoted once, because a trace has millions. */
 #include "output/chrome.h"
 
+#include "analysis/schedule.h"
 #include "output/json.h"
 #include "output/trace.h"
 #include "util/containers.h"
@@ -9,7 +10,9 @@
 #define FLUSH_BYTES (1 << 18)
 /* The format has only processes and threads. Other tracks take ids above any that Linux gives. */
 #define FIRST_SPARE_ID (1 << 22)
-#define SYSTEM_PID FIRST_SPARE_ID
+#define SPARE_PID FIRST_SPARE_ID
+/* Added to a thread's id, that of the track with its states. */
+#define STATES_ID (1 << 29)
 
 struct piece {
 	char *text;
@@ -21,11 +24,21 @@ struct chrome_track {
 	struct piece fields; /* that put an event on it */
 };
 
+struct chrome_thread {
+	u32 key;
+	u32 pid;
+	bool has_states;
+	enum thread_state state;
+	u64 since_ns;
+	u32 cpu;
+};
+
 struct chrome_stream {
 	FILE *out;
 	char *buffer;				/* an array */
 	struct piece *texts[NR_INTERNED_KINDS]; /* by id less 1 */
 	struct chrome_track *tracks;		/* by id less 1 */
+	struct chrome_thread *threads;		/* a map */
 	bool has_events;
 	bool has_system;
 	u64 last_flow;
@@ -92,16 +105,19 @@ static void put_name(struct chrome_stream *stream, const char *of, u32 pid, u32 
 	free(quoted);
 }
 
+static u32 system_pid(struct chrome_stream *stream)
+{
+	if (!stream->has_system)
+		put_name(stream, "process", SPARE_PID, SPARE_PID, "System");
+	stream->has_system = true;
+	return SPARE_PID;
+}
+
 static u32 pid_of(struct chrome_stream *stream, const struct trace_track *track)
 {
 	if (track->kind == TRACK_PROCESS || track->kind == TRACK_THREAD)
 		return track->pid;
-	if (track->parent)
-		return stream->tracks[track->parent - 1].pid;
-	if (!stream->has_system)
-		put_name(stream, "process", SYSTEM_PID, SYSTEM_PID, "System");
-	stream->has_system = true;
-	return SYSTEM_PID;
+	return track->parent ? stream->tracks[track->parent - 1].pid : system_pid(stream);
 }
 
 static void define_track(void *context, u64 id, const struct trace_track *track)
@@ -124,6 +140,9 @@ static void define_track(void *context, u64 id, const struct trace_track *track)
 		put_name(stream, track->kind == TRACK_PROCESS ? "process" : "thread", pid, tid,
 			 track->name);
 	}
+	if (track->kind == TRACK_THREAD)
+		hmputs(stream->threads,
+		       ((struct chrome_thread){ tid, pid, .state = STATE_UNKNOWN }));
 	arrput(stream->tracks, ((struct chrome_track){ pid, piece_of(fields) }));
 }
 
@@ -165,6 +184,14 @@ static void put_flow(struct chrome_stream *stream, u64 flow)
 	stream->last_flow = flow;
 }
 
+static inline void put_times(struct chrome_stream *stream, u64 start_ns, u64 end_ns)
+{
+	put_literal(stream, ",\"ts\":");
+	put_number(stream, start_ns, MICROSECOND_DECIMALS);
+	put_literal(stream, ",\"dur\":");
+	put_number(stream, end_ns - start_ns, MICROSECOND_DECIMALS);
+}
+
 static void add_slice(void *context, const struct slice *slice)
 {
 	struct chrome_stream *stream = context;
@@ -175,10 +202,7 @@ static void add_slice(void *context, const struct slice *slice)
 	put_literal(stream, ",\"name\":");
 	put_piece(stream, &stream->texts[INTERN_NAME][slice->name - 1]);
 	put_piece(stream, &stream->tracks[slice->track - 1].fields);
-	put_literal(stream, ",\"ts\":");
-	put_number(stream, slice->start_ns, MICROSECOND_DECIMALS);
-	put_literal(stream, ",\"dur\":");
-	put_number(stream, slice->end_ns - slice->start_ns, MICROSECOND_DECIMALS);
+	put_times(stream, slice->start_ns, slice->end_ns);
 	if (slice->flow)
 		put_flow(stream, slice->flow);
 	put_literal(stream, ",\"args\":{");
@@ -190,10 +214,75 @@ static void add_slice(void *context, const struct slice *slice)
 	put_literal(stream, "}}");
 }
 
+static void put_clock(struct chrome_stream *stream, const struct sched_mark *mark)
+{
+	u32 pid = system_pid(stream);
+
+	begin_event(stream);
+	put_literal(stream, "{\"ph\":\"C\",\"name\":\"Clock of CPU ");
+	put_number(stream, mark->cpu, 0);
+	put_literal(stream, "\",\"pid\":");
+	put_number(stream, pid, 0);
+	put_literal(stream, ",\"ts\":");
+	put_number(stream, mark->time, MICROSECOND_DECIMALS);
+	put_literal(stream, ",\"args\":{\"kHz\":");
+	put_number(stream, mark->value, 0);
+	put_literal(stream, "}}");
+}
+
+/* On a track beside the thread's own, because states and layers do not nest. */
+static void put_state(struct chrome_stream *stream, struct chrome_thread *thread,
+		      const struct sched_mark *end)
+{
+	const char *state = thread_state_names[thread->state];
+
+	if (!thread->has_states) {
+		char *name = xasprintf("States of %s %u", end->name ?: "thread", end->tid);
+
+		put_name(stream, "thread", thread->pid, STATES_ID + end->tid, name);
+		thread->has_states = true;
+		free(name);
+	}
+	begin_event(stream);
+	put_literal(stream, "{\"ph\":\"X\",\"cat\":\"thread_state\",\"name\":\"");
+	put(stream, state, strlen(state));
+	put_literal(stream, "\",\"pid\":");
+	put_number(stream, thread->pid, 0);
+	put_literal(stream, ",\"tid\":");
+	put_number(stream, STATES_ID + end->tid, 0);
+	put_times(stream, thread->since_ns, end->time);
+	put_literal(stream, ",\"args\":{\"tid\":");
+	put_number(stream, end->tid, 0);
+	if (thread->state == STATE_RUNNING) {
+		put_literal(stream, ",\"cpu\":");
+		put_number(stream, thread->cpu, 0);
+	}
+	put_literal(stream, "}}");
+}
+
+static void add_sched(void *context, const struct sched_mark *mark)
+{
+	struct chrome_stream *stream = context;
+	struct chrome_thread *thread = hmgetp_null(stream->threads, mark->tid);
+
+	if (mark->kind == MARK_CLOCK)
+		put_clock(stream, mark);
+	/* A task outside the recorder's pid namespace has no track. */
+	if (mark->kind == MARK_CLOCK || !thread)
+		return;
+	if (thread->state != STATE_UNKNOWN && mark->time > thread->since_ns)
+		put_state(stream, thread, mark);
+	thread->state = mark->kind == MARK_SWITCH_IN ? STATE_RUNNING :
+			mark->kind == MARK_WAKING    ? STATE_RUNNABLE :
+						       mark->value;
+	thread->since_ns = mark->time;
+	thread->cpu = mark->cpu;
+}
+
 s64 chrome_export(struct reader *reader, const struct selection *selection, FILE *out)
 {
-	static const struct trace_format format = { define_text, define_track, add_count,
-						    add_slice };
+	static const struct trace_format format = { define_text, define_track, add_count, add_slice,
+						    add_sched };
 	struct chrome_stream stream = { out };
 	s64 result;
 
@@ -210,6 +299,7 @@ s64 chrome_export(struct reader *reader, const struct selection *selection, FILE
 	array_for_each(track, stream.tracks)
 		free(track->fields.text);
 	arrfree(stream.tracks);
+	hmfree(stream.threads);
 	arrfree(stream.buffer);
 	return result;
 }
