@@ -11,7 +11,7 @@ within() {
 
 @test "a thousand inferences at once take little memory, and keep their thread states" {
 	"$W/big_capture" spans=150000 threads=1000 states=1 extras=1 layers=50 > inftrace.data
-	is true "$(within 48 report --json | jq '.inferences[0] | .count > 2000 and .thread_ns != null')"
+	is true "$(within 48 report --json | jq '.inferences[0] | .count > 2000 and .thread_samples == .count')"
 	within 48 explain > /dev/null
 	within 48 diff inftrace.data inftrace.data > /dev/null
 	is true "$(within 48 timeline --slowest 1 --json | jq '(.thread_ns | add) == .duration_ns and .thread_ns.runnable > 0')"

@@ -6,8 +6,8 @@
  *   spans=      how many inferences and layers, roughly
  *   threads=, models=, layers=    each model has that many layers, with names of their own
  *   states=1    with thread states
- *   extras=1    with driver calls, kernels, --span functions, tracepoints, clocks and a worker on CPU 1
- *   endless=1   one more thread runs an inference that never ends, with half of the layers
+ *   extras=1    with driver calls, kernels, --span functions, tracepoints, clocks and a worker on
+ * CPU 1 endless=1   one more thread runs an inference that never ends, with half of the layers
  *   changed=1   each model's first layer has another name
  *   flight=     as a flight recorder of that many bytes, which keeps what is slower than slow=
  *   top=1       through top's analysis, and prints only how many inferences that counted
@@ -68,7 +68,8 @@ static void add_event(u32 kind, u32 tid, u64 since_ns, u64 detail)
 {
 	writer_add_system_event(
 		writer,
-		&(struct system_event){ now, kind, tid == worker.id.tid, tid, 0, { now - since_ns, PID, detail } });
+		&(struct system_event){
+			now, kind, tid == worker.id.tid, tid, 0, { now - since_ns, PID, detail } });
 }
 
 static void change_state(struct thread *thread, enum thread_state from, enum thread_state to)

@@ -126,9 +126,10 @@ def one_inference() -> None:
     print("\n| Command | 10,000 spans | 1 GB | 1 GB, not in the page cache | Memory |\n|---|---|---|---|---|")
     for command in PICKS:
         picks = [reading(command, "gigabyte", inference) for inference in (200_000, 500_000, 790_000)]
-        cold, warm = zip(*((from_disk(pick), run(pick)) for pick in picks))
-        print(f"| `{command}` | {times(repeat(reading(command, 'tiny', 50)))} | {times(list(warm))} | "
-              f"{times(list(cold))} | {memory(list(warm))} |", flush=True)
+        pairs = [(from_disk(pick), run(pick)) for pick in picks]
+        cold, warm = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        print(f"| `{command}` | {times(repeat(reading(command, 'tiny', 50)))} | {times(warm)} | "
+              f"{times(cold)} | {memory(warm)} |", flush=True)
 
 
 if __name__ == "__main__":
