@@ -16,7 +16,7 @@ deb) wanted=("${build[@]}" dpkg-dev) ;;
 demo) wanted=("${demo[@]}") ;;
 demo-npu) wanted=("${build[@]}" "${guest[@]}") ;;
 fresh-debian) wanted=(debootstrap git) ;;
-bench) wanted=("${demo[@]}" bpftrace uftrace python3-pip curl ca-certificates) ;;
+bench) wanted=("${demo[@]}" bpftrace uftrace time python3-pip curl ca-certificates) ;;
 test | test-vm)
 	command -v micromamba > /dev/null || {
 		echo "$0: the tests take llama.cpp from conda-forge with micromamba, which Debian lacks." \

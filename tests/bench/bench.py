@@ -237,7 +237,7 @@ def bench_search() -> None:
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     print("| Work | inftrace | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
-    parts = sys.argv[2:] or ["armnn", "onnxruntime", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "flight", "diff"]
+    parts = sys.argv[2:] or ["armnn", "onnxruntime", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "flight", "readers", "diff"]
     if "armnn" in parts:
         bench_armnn()
     if "onnxruntime" in parts:
@@ -257,6 +257,8 @@ with tempfile.TemporaryDirectory() as folder:
         subprocess.run([f"{HERE}/scheduler.py", BUILD], check=True)
     if "flight" in parts:
         bench_flight(10_000_000)
+    if "readers" in parts:
+        subprocess.run([f"{HERE}/readers.py", BUILD], check=True)
     if "diff" in parts:
         print(flush=True)
         subprocess.run([f"{HERE}/false_alarms.py", BUILD], check=True)

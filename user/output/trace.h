@@ -76,7 +76,6 @@ struct trace_format {
 	void (*define_track)(void *stream, u64 id, const struct trace_track *track);
 	void (*add_count)(void *stream, u64 track, u64 time, u64 value);
 	void (*add_slice)(void *stream, const struct slice *slice);
-	/* NULL in a format that has no scheduler tracks. */
 	void (*add_sched)(void *stream, const struct sched_mark *mark);
 };
 

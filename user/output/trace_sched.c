@@ -196,8 +196,6 @@ static void add_thermal(struct trace_sched *sched, const struct system_event *ev
 
 void trace_sched_add(struct trace_sched *sched, const struct system_event *event)
 {
-	if (!sched->format->add_sched)
-		return;
 	if (event->kind == SYSTEM_STATE || event->kind == SYSTEM_WATCHED) {
 		if (state_change_of(event).from == STATE_RUNNING)
 			end_clocks(sched, event);
