@@ -7,14 +7,23 @@
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "agent/bypass.h"
+#include "agent/door.h"
 #include "agent/news.h"
 
-static const struct gate_page *gate;
+/* Where the linker has put this file's own start. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
+/* The loader binds this name to the first copy of the agent. */
+EXPORTED const void *inftrace_agent = __ehdr_start;
+
+/* One that has been left stays mapped, for threads that are in it. */
+static const struct gate_page *entered;
 static bool looked_for_gate;
 static unsigned long long objects_held_for;
 static uint32_t stalled_round = UINT32_MAX;
@@ -28,7 +37,7 @@ static time_t seconds(void)
 	return now.tv_sec;
 }
 
-static uint32_t current_round(void)
+static uint32_t round_of(const struct gate_page *gate)
 {
 	return __atomic_load_n(&gate->round, __ATOMIC_ACQUIRE);
 }
@@ -36,15 +45,16 @@ static uint32_t current_round(void)
 /* Waits for the end of a round that has not begun yet. A stopped recorder costs one wait. */
 static void hold(void)
 {
-	uint32_t first = current_round(), wanted = (first + 3) & ~1U;
+	const struct gate_page *gate = agent_gate();
+	uint32_t first = gate ? round_of(gate) : stalled_round, wanted = (first + 3) & ~1U;
 	time_t limit = seconds() + MAX_HOLD_SECONDS;
 
-	if (first == stalled_round)
+	if (!gate || first == stalled_round)
 		return;
-	while (gate_has_recorder(gate) && (int32_t)(current_round() - wanted) < 0) {
+	while (gate_has_recorder(gate) && (int32_t)(round_of(gate) - wanted) < 0) {
 		cpu_relax();
 		if (seconds() >= limit) {
-			stalled_round = current_round();
+			stalled_round = round_of(gate);
 			return;
 		}
 	}
@@ -52,12 +62,41 @@ static void hold(void)
 
 static void hold_child(void)
 {
+	const struct gate_page *gate = agent_gate();
+
+	door_forked();
 	news_post(NEWS_FORK);
-	if (__atomic_load_n(&gate->holds_forks, __ATOMIC_RELAXED))
+	if (gate && __atomic_load_n(&gate->holds_forks, __ATOMIC_RELAXED))
 		hold();
 }
 
-static void map_gate(void)
+bool agent_is_first(void)
+{
+	return inftrace_agent == __ehdr_start;
+}
+
+bool agent_enter_gate(const char *path, uint32_t uid)
+{
+	const struct gate_page *gate = map_shared_file(path, sizeof(*gate), false);
+
+	if (gate && gate->agent_mark != agent_mark(__ehdr_start)) {
+		munmap((void *)gate, sizeof(*gate));
+		return false;
+	}
+	if (gate)
+		news_open(gate, path, uid);
+	stalled_round = UINT32_MAX;
+	__atomic_store_n(&entered, gate, __ATOMIC_RELEASE);
+	return gate;
+}
+
+void agent_leave_gate(void)
+{
+	__atomic_store_n(&entered, NULL, __ATOMIC_RELEASE);
+	news_close();
+}
+
+static void enter_given_gate(void)
 {
 	const char *path = getenv(GATE_VARIABLE);
 
@@ -65,10 +104,8 @@ static void map_gate(void)
 	if (!path)
 		return;
 	looked_for_gate = true;
-	gate = map_shared_file(path, sizeof(*gate), false);
-	if (gate)
-		news_open(gate, path);
-	news_post(NEWS_EXEC);
+	if (agent_is_first() && agent_enter_gate(path, getauxval(AT_EUID)))
+		news_post(NEWS_EXEC);
 }
 
 /* What pthread_atfork() calls. A descendant with another C library has to be able to start. */
@@ -82,8 +119,11 @@ bool agent_at_fork(void (*in_child)(void))
 
 const struct gate_page *agent_gate(void)
 {
+	const struct gate_page *gate;
+
 	if (!looked_for_gate)
-		map_gate();
+		enter_given_gate();
+	gate = __atomic_load_n(&entered, __ATOMIC_ACQUIRE);
 	return gate && gate_has_recorder(gate) ? gate : NULL;
 }
 
@@ -102,23 +142,17 @@ void agent_summon_recorder(void)
 /* Anonymous if it can be, which takes no descriptor and cannot be truncated under the recorder. */
 void *agent_map_channel(size_t bytes)
 {
+	const struct gate_page *gate = agent_gate();
 	uint32_t ticket;
 
+	if (!gate)
+		return MAP_FAILED;
 	if (!(gate->flags & GATE_HANDS_OUT_CHANNELS))
 		return mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	ticket = news_post(NEWS_WANTS_CHANNEL);
 	hold();
 	return news_map_answer(gate, ticket, bytes);
-}
-
-void agent_attend(void)
-{
-}
-
-uintptr_t door_enter(uint32_t number)
-{
-	return 0;
 }
 
 static int count_objects(struct dl_phdr_info *info, size_t size, void *count)
@@ -148,6 +182,7 @@ EXPORTED void __gmon_start__(void)
 {
 	int saved_errno = errno;
 
+	agent_attend();
 	hold_for_new_objects();
 	bypass_install(__builtin_return_address(0));
 	errno = saved_errno;
@@ -161,7 +196,12 @@ EXPORTED const char *__asan_default_options(void)
 
 __attribute__((constructor)) static void start(void)
 {
+	int saved_errno = errno;
+
 	hold_for_new_objects();
-	if (gate)
+	looked_for_gate = true;
+	if (entered || agent_is_resident())
 		agent_at_fork(hold_child);
+	door_open();
+	errno = saved_errno;
 }

@@ -14,6 +14,11 @@
 
 /* NULL unless a recorder is there. */
 const struct gate_page *agent_gate(void);
+/* False if it cannot be opened, or is for another version. Its lobby is that of user @uid. */
+bool agent_enter_gate(const char *path, uint32_t uid);
+void agent_leave_gate(void);
+/* False in a second copy of the agent, which then does nothing. */
+bool agent_is_first(void);
 /* False if the C library cannot. */
 bool agent_at_fork(void (*in_child)(void));
 /* Makes the recorder look at this process's maps, and waits until it has. */

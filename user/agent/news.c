@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -24,42 +23,57 @@ void *map_shared_file(const char *path, size_t bytes, bool writes)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-uint16_t first_sandbox(void)
+size_t read_small_file(const char *path, char *text, size_t room)
 {
-	static char status[4096];
-	static bool has_read;
-	int fd = has_read ? -1 : open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, room - 1);
 
-	has_read = true;
-	if (fd >= 0) {
-		if (read(fd, status, sizeof(status) - 1) < 0)
-			*status = '\0';
+	if (fd >= 0)
 		close(fd);
-	}
-	return sandbox_depth(status);
+	size = size < 0 ? 0 : size;
+	text[size] = '\0';
+	return size;
 }
 
-/* The old one stays mapped, for threads that are in it. */
-void news_open(const struct gate_page *gate, const char *gate_path)
+uint16_t first_sandbox(void)
+{
+	static int depth = -1;
+
+	if (depth < 0) {
+		char status[4096];
+
+		read_small_file("/proc/self/status", status, sizeof(status));
+		depth = sandbox_depth(status);
+		own_pid = read_thread_id();
+	}
+	return depth;
+}
+
+void news_open(const struct gate_page *gate, const char *gate_path, uint32_t uid)
 {
 	char path[2 * MAX_GATE_PATH];
-	struct lobby_page *page = NULL;
 
-	if (gate->flags & GATE_HAS_LOBBIES) {
-		first_sandbox();
-		snprintf(path, sizeof(path), "%s" LOBBY_SUFFIX, gate_path,
-			 (unsigned int)getauxval(AT_EUID));
-		page = map_shared_file(path, sizeof(*page), true);
-	}
-	__atomic_store_n(&lobby, page, __ATOMIC_RELEASE);
+	if (!(gate->flags & GATE_HAS_LOBBIES))
+		return;
+	first_sandbox();
+	snprintf(path, sizeof(path), "%s" LOBBY_SUFFIX, gate_path, uid);
+	__atomic_store_n(&lobby, map_shared_file(path, sizeof(*lobby), true), __ATOMIC_RELEASE);
+}
+
+/* It stays mapped, for threads that are in it. */
+void news_close(void)
+{
+	__atomic_store_n(&lobby, NULL, __ATOMIC_RELEASE);
 }
 
 uint32_t news_post(enum news news)
 {
 	struct lobby_page *page = __atomic_load_n(&lobby, __ATOMIC_ACQUIRE);
 	struct seat *seat;
-	uint32_t ticket;
+	uint32_t ticket, parent = own_pid;
 
+	if (news == NEWS_FORK)
+		own_pid = read_thread_id();
 	if (!page)
 		return 0;
 	ticket = __atomic_add_fetch(&page->last_ticket, 1, __ATOMIC_RELAXED);
@@ -67,17 +81,16 @@ uint32_t news_post(enum news news)
 	seat->news = news;
 	seat->sandbox = news == NEWS_WANTS_CHANNEL ? first_sandbox() : 0;
 	seat->tid = read_thread_id();
-	seat->parent = own_pid;
+	seat->parent = parent;
 	seat->time = agent_now();
-	if (news == NEWS_EXEC || news == NEWS_FORK)
-		own_pid = read_thread_id();
 	__atomic_store_n(&seat->ticket, ticket, __ATOMIC_SEQ_CST);
 	return ticket;
 }
 
 void *news_map_answer(const struct gate_page *gate, uint32_t ticket, size_t bytes)
 {
-	const struct seat *seat = ticket ? &lobby->seats[ticket % LOBBY_SEATS] : NULL;
+	const struct lobby_page *page = __atomic_load_n(&lobby, __ATOMIC_ACQUIRE);
+	const struct seat *seat = page && ticket ? &page->seats[ticket % LOBBY_SEATS] : NULL;
 	void *memory = MAP_FAILED;
 	uint64_t first;
 	char path[64];
@@ -85,7 +98,7 @@ void *news_map_answer(const struct gate_page *gate, uint32_t ticket, size_t byte
 
 	if (!seat || seat->answer.ticket != ticket || !gate_has_recorder(gate))
 		return MAP_FAILED;
-	snprintf(path, sizeof(path), "/proc/%u/fd/%d", lobby->recorder_pid, seat->answer.fd);
+	snprintf(path, sizeof(path), "/proc/%u/fd/%d", page->recorder_pid, seat->answer.fd);
 	fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return MAP_FAILED;

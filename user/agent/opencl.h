@@ -7,6 +7,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #include <CL/cl_layer.h>
 
+#include "agent/door.h"
 #include "agent/sender.h"
 
 /* Wrapped for the agent's own ends, and not recorded. */
@@ -50,7 +51,11 @@ void queues_collect(cl_command_queue finished, uint64_t below);
 void queues_collect_at_exit(void);
 /* Lets go of every event without a word to the driver. */
 void queues_forget(void);
-void kernels_forked(void);
+/* For a new channel. The first needs the lock. */
+void queues_forget_names(void);
+void kernels_forget_names(void);
+/* As the program starts. */
+void layers_remember(void);
 
 /* What the program believes of a queue. It stays known while its events may outlive it. */
 struct queue_view {

@@ -26,7 +26,7 @@ static void begin(struct call *call, enum opencl_function function)
 	memset(&call->message, 0, offsetof(struct message, call.sizes));
 	call->message.type = MESSAGE_CALL;
 	call->message.function = function;
-	call->message.call.start_ns = agent_now();
+	call->message.call.start_ns = call->is_traced ? agent_now() : 0;
 }
 
 /* Returns the event argument for the driver. */
@@ -41,7 +41,7 @@ static cl_event *begin_command(struct call *call, enum opencl_function function,
 /* True if the call's details are wanted. */
 static bool returned(struct call *call, bool succeeded)
 {
-	call->message.time = agent_now();
+	call->message.time = call->is_traced ? agent_now() : 0;
 	call->message.flags = succeeded ? 0 : DEVICE_CALL_FAILED;
 	return call->is_traced && succeeded;
 }
@@ -87,7 +87,7 @@ cl_int wrap_clReleaseKernel(cl_kernel kernel)
 	return next.clReleaseKernel(kernel);
 }
 
-void kernels_forked(void)
+void kernels_forget_names(void)
 {
 	memset(named_kernels, 0, sizeof(named_kernels));
 }

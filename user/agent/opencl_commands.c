@@ -308,6 +308,14 @@ cl_int wrap_clReleaseCommandQueue(cl_command_queue handle)
 	return next.clReleaseCommandQueue(handle);
 }
 
+void queues_forget_names(void)
+{
+	for (int i = 0; i < BUCKETS; i++) {
+		for (struct queue *queue = buckets[i]; queue; queue = queue->next_in_bucket)
+			queue->is_announced = false;
+	}
+}
+
 /* After a fork, another thread may have been changing the lists. */
 void queues_forget(void)
 {

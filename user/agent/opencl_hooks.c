@@ -42,12 +42,17 @@ static void **slots_of(const cl_icd_dispatch *table)
 	return (void **)table;
 }
 
+static bool may_record(void)
+{
+	return agent_gate() || agent_is_resident();
+}
+
 static void forked(void)
 {
 	claim_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	sender_forked();
 	queues_forget();
-	kernels_forked();
+	kernels_forget_names();
 }
 
 /* True if the wrappers now lead to @target. */
@@ -118,7 +123,7 @@ EXPORTED cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, siz
 	return CL_SUCCESS;
 }
 
-__attribute__((constructor)) static void remember_layers(void)
+void layers_remember(void)
 {
 	layers_at_start = getenv(LAYERS_VARIABLE);
 	layers_size_at_start = layers_at_start ? strlen(layers_at_start) : 0;
@@ -144,7 +149,7 @@ EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uin
 	*count_out =
 		count < sizeof(known) / sizeof(void *) ? count : sizeof(known) / sizeof(void *);
 	memcpy(&known, target, *count_out * sizeof(void *));
-	*table_out = agent_gate() && claim(&known) ? &wrappers : &passes_through;
+	*table_out = may_record() && claim(&known) ? &wrappers : &passes_through;
 	if (*table_out == &passes_through)
 		sender_set_flag(CHANNEL_MISSED_LIBRARY);
 	return CL_SUCCESS;
@@ -185,7 +190,7 @@ static __attribute__((noinline)) void *find_wrapper(void *library, const struct 
 
 	if (!function)
 		return NULL;
-	if (function != slots_of(&next)[entry->index] && agent_gate() &&
+	if (function != slots_of(&next)[entry->index] && may_record() &&
 	    !object_takes_layers(function)) {
 		if (!object_is_linked_to(function, entry->name))
 			claim_library(library);

@@ -4,6 +4,12 @@
 
 #include "agent/opencl.h"
 
+/* It cannot be turned on later, when a recorder has come. */
+static bool wants_profiling(void)
+{
+	return sender_is_ready() || agent_is_resident();
+}
+
 static cl_command_queue adopt(cl_command_queue queue, const struct queue_view *view)
 {
 	if (queue)
@@ -16,7 +22,7 @@ cl_command_queue wrap_clCreateCommandQueue(cl_context context, cl_device_id devi
 {
 	cl_command_queue queue = NULL;
 
-	if (sender_is_ready() && !(properties & CL_QUEUE_PROFILING_ENABLE))
+	if (wants_profiling() && !(properties & CL_QUEUE_PROFILING_ENABLE))
 		queue = next.clCreateCommandQueue(context, device,
 						  properties | CL_QUEUE_PROFILING_ENABLE, error);
 	if (queue)
@@ -61,7 +67,7 @@ static cl_command_queue create_with(clCreateCommandQueueWithPropertiesKHR_fn cre
 	typeof(view.properties) changed;
 	cl_command_queue queue = NULL;
 
-	if (sender_is_ready() && add_profiling(properties, &view, changed))
+	if (wants_profiling() && add_profiling(properties, &view, changed))
 		queue = create(context, device, changed, error);
 	if (queue)
 		return adopt(queue, &view);

@@ -3,28 +3,61 @@
 
 #include <string.h>
 
-OLDEST(pthread_once);
+#include "agent/opencl.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t opened = PTHREAD_ONCE_INIT;
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+static const struct gate_page *opened_for;
 static struct ring ring;
 static uint64_t flags;
 
-static void open_channel(void)
+static void replace_ring(struct ring new)
 {
-	ring_open(&ring, CHANNEL_OPENCL, flags);
+	sender_lock();
+	ring_forget(&ring);
+	ring = new;
+	queues_forget_names();
+	kernels_forget_names();
+	sender_unlock();
+}
+
+static void open_channel(const struct gate_page *gate)
+{
+	struct ring new = {};
+
+	pthread_mutex_lock(&opening);
+	if (opened_for != gate) {
+		ring_open(&new, CHANNEL_OPENCL, flags);
+		replace_ring(new);
+		__atomic_store_n(&opened_for, gate, __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&opening);
 }
 
 bool sender_is_ready(void)
 {
-	return agent_gate() && pthread_once(&opened, open_channel) == 0 && ring.header;
+	const struct gate_page *gate;
+
+	agent_attend();
+	gate = agent_gate();
+	if (gate && __atomic_load_n(&opened_for, __ATOMIC_ACQUIRE) != gate)
+		open_channel(gate);
+	return gate && ring.header;
+}
+
+void sender_close(void)
+{
+	if (ring.header)
+		replace_ring((struct ring){});
 }
 
 void sender_set_flag(enum channel_flags flag)
 {
+	sender_lock();
 	flags |= flag;
 	if (ring.header)
 		ring.header->flags = flags;
+	sender_unlock();
 }
 
 void sender_lock(void)
@@ -67,6 +100,6 @@ void sender_time_times(uint64_t ns)
 void sender_forked(void)
 {
 	ring_forget(&ring);
-	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	opened = (pthread_once_t)PTHREAD_ONCE_INIT;
+	lock = opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	opened_for = NULL;
 }

@@ -7,6 +7,8 @@
 
 /* Opens the channel if need be. False if nobody would read it. */
 bool sender_is_ready(void);
+/* When its recorder has left. */
+void sender_close(void);
 void sender_set_flag(enum channel_flags flag);
 
 /* It also guards the queues. A driver can call back, so it is never held across a call to one. */

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "record/lockdown.h"
+#include "record/residents.h"
+#include "util/containers.h"
 
 const char *why_no_uprobes(void)
 {
@@ -42,9 +44,7 @@ static const char *option_needing_probes(const struct session_options *options)
 		return "-e";
 	if (options->sources.counts_layers)
 		return "--layer-counters";
-	if (options->pids)
-		return "-p";
-	return options->whole_system ? "Tracing the whole system" : NULL;
+	return options->whole_system ? "tracing the whole system" : NULL;
 }
 
 int choose_agent_only(const struct session_options *options, const char **why)
@@ -53,7 +53,18 @@ int choose_agent_only(const struct session_options *options, const char **why)
 
 	*why = options->rules.agent_only ? "--agent-only was given" : why_no_uprobes();
 	if (*why && option)
-		return fail(ENOTSUP, "%s needs uprobes and BPF, but %s.%s", option, *why,
-			    options->command ? "" : " 'inftrace record -- CMD' works without them");
+		return fail(ENOTSUP, "%s needs uprobes and BPF, but %s%s", option, *why,
+			    options->whole_system ?
+				    ". 'record -- CMD' and --follow work without them" :
+				    "");
+	array_for_each(pid, *why ? options->pids : NULL) {
+		const char *obstacle = resident_why_not(*pid);
+
+		if (obstacle)
+			return fail(
+				ENOTSUP,
+				"-p needs uprobes and BPF, or else the agent. But %s; and as for process %u, %s",
+				*why, *pid, obstacle);
+	}
 	return 0;
 }

@@ -11,12 +11,11 @@
 #include <xxhash.h>
 
 #include "agent/channel_layout.h"
-#include "agent/gate_layout.h"
+#include "agent/door_layout.h"
 #include "agent/lobby_layout.h"
 #include "record/environment.h"
 #include "util/containers.h"
 
-#define FOLDER_PREFIX "/tmp/inftrace-"
 #define ADVICE ". Mend that, or record with --no-agent"
 
 extern const u8 agent_image[], agent_image_end[];
@@ -26,16 +25,17 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 
 struct gate {
-	char *folder;
-	char *agent_path;
+	char *agent_path; /* NULL with no command */
 	char *path;
 	int fd; /* locked, which tells other recorders that the gate is in use */
 	struct gate_page *page;
 	struct lobbies *lobbies;
+	bool is_for_residents;
+	bool has_guests;
 };
 
 /* Whoever can write here can run code in the command. */
-static int make_folder(const char *folder)
+static int make_folder(const char *folder, bool holds_code)
 {
 	struct statvfs mount;
 	struct stat status;
@@ -48,16 +48,15 @@ static int make_folder(const char *folder)
 			EPERM,
 			"%s cannot hold the agent: it is not a folder that only this user can write" ADVICE,
 			folder);
-	if (mount.f_flag & ST_NOEXEC)
+	if (holds_code && mount.f_flag & ST_NOEXEC)
 		return fail(EPERM, "%s cannot hold the agent: it is mounted noexec" ADVICE, folder);
 	return chmod(folder, 0755) ? fail(errno, "cannot open up %s: %m" ADVICE, folder) : 0;
 }
 
 /* Others see @path whole and locked, or not at all. Returns its descriptor. */
-static int publish(const struct gate *gate, const char *path, const void *data, size_t size,
-		   mode_t mode)
+static int publish(const char *path, const void *data, size_t size, mode_t mode)
 {
-	char *draft = xasprintf("%s/draft-XXXXXX", gate->folder);
+	char *draft = xasprintf("%.*s/draft-XXXXXX", (int)(strrchr(path, '/') - path), path);
 	int fd = mkostemp(draft, O_CLOEXEC);
 
 	errno = fd < 0 ? errno : ENOSPC;
@@ -74,21 +73,30 @@ static int publish(const struct gate *gate, const char *path, const void *data, 
 }
 
 /* It stays after the recording: the loader would complain to any descendant that missed it. */
-static int install_agent(struct gate *gate)
+static int install_agent(struct gate *gate, const char *folder)
 {
 	size_t size = (uintptr_t)agent_image_end - (uintptr_t)agent_image, found_size = 0;
 	char *found;
 	int fd = 0;
 
-	gate->agent_path = xasprintf("%s/agent-%016" PRIx64 ".so", gate->folder,
+	gate->agent_path = xasprintf("%s/agent-%016" PRIx64 ".so", folder,
 				     (u64)XXH3_64bits(agent_image, size));
 	found = read_file(&found_size, "%s", gate->agent_path);
 	if (!found || found_size != size || memcmp(found, agent_image, size) != 0) {
-		fd = publish(gate, gate->agent_path, agent_image, size, 0644);
+		fd = publish(gate->agent_path, agent_image, size, 0644);
 		close(fd);
 	}
 	free(found);
 	return MIN(fd, 0);
+}
+
+static bool is_abandoned(const char *path)
+{
+	int fd = open_regular_file(path);
+	bool is_free = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0;
+
+	close(fd);
+	return is_free;
 }
 
 static void remove_gates_of_the_dead(const char *folder)
@@ -96,24 +104,27 @@ static void remove_gates_of_the_dead(const char *folder)
 	char **paths = list_files("%s/gate-*", folder);
 
 	array_for_each(path, paths) {
-		int fd = open(*path, O_RDONLY | O_CLOEXEC);
-
-		if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+		if (is_abandoned(*path))
 			unlink(*path);
-		close(fd);
 	}
 	strings_free(paths);
 }
 
-static int open_page(struct gate *gate, u32 ring_bytes)
+u64 gate_agent_mark(void)
 {
-	struct gate_page first = { .token = (u64)arc4random() << 32 | arc4random(),
+	return agent_mark(agent_image);
+}
+
+static int open_page(struct gate *gate, const char *folder, u32 ring_bytes)
+{
+	struct gate_page first = { gate_agent_mark(),
+				   .token = (u64)arc4random() << 32 | arc4random(),
 				   .ring_bytes = ring_bytes };
 	pthread_mutexattr_t attributes;
 	struct gate_page *page;
 
-	gate->path = xasprintf("%s/gate-%08x%08x", gate->folder, arc4random(), arc4random());
-	gate->fd = publish(gate, gate->path, &first, sizeof(first), 0644);
+	gate->path = xasprintf("%s/gate-%08x%08x", folder, arc4random(), arc4random());
+	gate->fd = publish(gate->path, &first, sizeof(first), 0644);
 	if (gate->fd < 0)
 		return gate->fd;
 	page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_SHARED, gate->fd, 0);
@@ -128,19 +139,39 @@ static int open_page(struct gate *gate, u32 ring_bytes)
 	return 0;
 }
 
-struct gate *gate_new(u32 ring_bytes)
+struct gate *gate_open(u32 ring_bytes, bool for_command, bool for_residents)
 {
 	struct gate *gate = xcalloc(1, sizeof(*gate));
-
 	/* /run and /dev/shm are often mounted noexec. */
-	gate->folder = xasprintf(FOLDER_PREFIX "%u", geteuid());
+	char *own = xasprintf(USER_FOLDER, geteuid());
+	const char *folder = for_residents && !geteuid() ? ROOT_FOLDER : own;
+
 	gate->fd = -1;
-	if (make_folder(gate->folder) || install_agent(gate) || open_page(gate, ring_bytes)) {
+	gate->is_for_residents = for_residents;
+	if ((for_command && (make_folder(own, true) || install_agent(gate, own))) ||
+	    make_folder(folder, false) || open_page(gate, folder, ring_bytes)) {
 		gate_free(gate);
-		return NULL;
+		gate = NULL;
+	} else {
+		remove_gates_of_the_dead(folder);
 	}
-	remove_gates_of_the_dead(gate->folder);
+	free(own);
 	return gate;
+}
+
+struct gate *gate_new(u32 ring_bytes)
+{
+	return gate_open(ring_bytes, true, false);
+}
+
+const char *gate_path_for_residents(const struct gate *gate)
+{
+	return gate && gate->is_for_residents ? gate->path : NULL;
+}
+
+bool gate_has_guests(const struct gate *gate)
+{
+	return gate && gate->has_guests;
 }
 
 void gate_free(struct gate *gate)
@@ -158,7 +189,6 @@ void gate_free(struct gate *gate)
 	}
 	free(gate->path);
 	free(gate->agent_path);
-	free(gate->folder);
 	free(gate);
 }
 
@@ -183,10 +213,12 @@ int gate_admit(struct gate *gate, u32 uid)
 	char *path;
 	int fd;
 
+	if (gate)
+		gate->has_guests = true;
 	if (!gate_lobbies(gate) || lobbies_serve(gate->lobbies, uid))
 		return 0;
 	path = xasprintf("%s" LOBBY_SUFFIX, gate->path, uid);
-	fd = publish(gate, path, &(struct lobby_page){ getpid() }, sizeof(struct lobby_page), 0600);
+	fd = publish(path, &(struct lobby_page){ getpid() }, sizeof(struct lobby_page), 0600);
 	if (fd >= 0)
 		lobbies_add(gate->lobbies, uid, path, fd);
 	if (fd >= 0 && fchown(fd, uid, -1))
@@ -252,11 +284,11 @@ struct agent_state gate_find_agent(const struct gate *gate, u32 pid, const struc
 	struct agent_state state = {};
 	char **environment;
 
-	if (!gate || !is_mapped(mappings, gate->agent_path))
+	state.holds = gate && is_mapped(mappings, gate->path);
+	if (!gate || !gate->agent_path || !is_mapped(mappings, gate->agent_path))
 		return state;
 	environment = environment_read(pid, "environ");
-	state.holds = is_mapped(mappings, gate->path) ||
-		      strcmp(environment_get(environment, GATE_VARIABLE) ?: "", gate->path) == 0;
+	state.holds |= strcmp(environment_get(environment, GATE_VARIABLE) ?: "", gate->path) == 0;
 	state.is_layer = state.holds && strstr(environment_get(environment, LAYERS_VARIABLE) ?: "",
 					       gate->agent_path);
 	strings_free(environment);
@@ -266,8 +298,9 @@ struct agent_state gate_find_agent(const struct gate *gate, u32 pid, const struc
 bool gate_finds_another(const struct gate *gate, const struct mapping *mappings)
 {
 	array_for_each(mapping, mappings) {
-		if (fnmatch(FOLDER_PREFIX "*/gate-*[0-9a-f]", mapping->name, 0) == 0 &&
-		    (!gate || strcmp(mapping->name, gate->path) != 0))
+		if (fnmatch("/*/inftrace*/gate-*[0-9a-f]", mapping->name, 0) == 0 &&
+		    (!gate || strcmp(mapping->name, gate->path) != 0) &&
+		    !is_abandoned(mapping->name))
 			return true;
 	}
 	return false;

@@ -11,9 +11,18 @@
 struct gate;
 
 /* Says why when it returns NULL. Every other function takes NULL for "no agent". */
+struct gate *gate_open(u32 ring_bytes, bool for_command, bool for_residents);
+/* For a command alone. */
 struct gate *gate_new(u32 ring_bytes);
 /* Releases all who wait, now and later. */
 void gate_free(struct gate *gate);
+
+/* NULL unless it is for them. */
+const char *gate_path_for_residents(const struct gate *gate);
+/* That of the agent that goes with this recorder. */
+u64 gate_agent_mark(void);
+/* True once any user has been admitted, whose agents may then be holding. */
+bool gate_has_guests(const struct gate *gate);
 
 /* Has agents say what the kernel will not, if anything. It fills in the token and the size. */
 void gate_open_lobbies(struct gate *gate, struct lobbies_setup setup);

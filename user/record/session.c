@@ -7,12 +7,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/door_layout.h"
 #include "record/abilities.h"
+#include "record/bell.h"
 #include "record/capture_file.h"
 #include "record/environment.h"
 #include "record/flight.h"
 #include "record/launch.h"
 #include "record/recorder.h"
+#include "record/residents.h"
 #include "record/signals.h"
 #include "util/containers.h"
 
@@ -22,6 +25,8 @@
 #define NICENESS (-10)
 /* No event of a thread is still on its way this long after it has ended. */
 #define SWEEP_INTERVAL_NS (2 * NSEC_PER_SEC)
+/* How long a program that is followed may wait to be noticed. */
+#define BELL_INTERVAL_NS (10 * NSEC_PER_MSEC)
 
 struct session {
 	const struct session_options *options;
@@ -32,6 +37,8 @@ struct session {
 	struct rules rules;
 	struct plan *plan;
 	struct gate *gate;
+	struct bell *bell;
+	bool met_resident;
 	struct recorder *recorder;
 	char **expected; /* the files to probe before they are mapped */
 	struct signals signals;
@@ -50,6 +57,8 @@ static char *describe_target(const struct session_options *options)
 
 	if (options->whole_system)
 		fputs(options->command ? "the whole system, during " : "the whole system", out);
+	if (options->follows)
+		fprintf(out, "every %s", options->follows);
 	for (char **word = options->command; word && *word; word++)
 		fprintf(out, "%s%s", word == options->command ? "" : " ", *word);
 	array_for_each(pid, options->pids)
@@ -65,6 +74,23 @@ static void expect(struct session *session, char **paths)
 	arrfree(paths);
 }
 
+/* A gate that only residents would use is not worth a recording that can do without. */
+static int open_gate(struct session *session)
+{
+	const struct session_options *options = session->options;
+	bool for_residents = options->whole_system || options->follows;
+
+	array_for_each(pid, options->pids)
+		for_residents |= resident_is_in(*pid);
+	if (options->no_agent || !(options->command || for_residents))
+		return 0;
+	session->gate = gate_open(options->ring_bytes, options->command, for_residents);
+	if (!session->gate)
+		return options->command || options->follows || session->why_agent_only ? -EIO : 0;
+	gate_page(session->gate)->has_no_uprobes = !!session->why_agent_only;
+	return 0;
+}
+
 static int prepare_command(struct session *session)
 {
 	const struct session_options *options = session->options;
@@ -76,10 +102,6 @@ static int prepare_command(struct session *session)
 		return -ENOENT;
 	array_for_each(assignment, options->assignments)
 		environment_set(&session->runner.environment, "%s", *assignment);
-	if (!options->no_agent && !(session->gate = gate_new(options->ring_bytes)))
-		return -EIO;
-	if (session->why_agent_only)
-		gate_page(session->gate)->has_no_uprobes = true;
 	gate_export(session->gate, &session->runner.environment);
 
 	err = launch_prepare(&session->launch, options->command, &session->runner);
@@ -137,8 +159,10 @@ static int attach(struct session *session)
 	session->recorder = recorder_new(&(struct recorder_options){
 		session->plan, session->gate,
 		session->why_agent_only ? UPROBES_NONE : options->uprobe_kind, options->ring_bytes,
-		options->sources, options->whole_system, options->whole_system || options->pids });
-	if (!session->recorder || gate_admit(session->gate, session->runner.uid))
+		options->sources, options->whole_system,
+		options->whole_system || !options->command });
+	if (!session->recorder ||
+	    (options->command && gate_admit(session->gate, session->runner.uid)))
 		return -EIO;
 	if (session->why_agent_only)
 		note_agent_only(session);
@@ -150,6 +174,10 @@ static int attach(struct session *session)
 				   session->expected);
 	array_for_each(pid, options->pids)
 		err = err ?: recorder_add(session->recorder, *pid, true, session->expected);
+	if (!err && gate_path_for_residents(session->gate) && !options->pids) {
+		session->bell = bell_new(session->gate, options->follows ?: "");
+		err = session->bell || !options->follows ? 0 : -EIO;
+	}
 	return err ?: refuse_misses(session);
 }
 
@@ -185,6 +213,7 @@ static int start(struct session *session)
 
 	session->rules.agent_only = session->why_agent_only;
 	session->plan = plan_new(&session->rules);
+	err = err ?: open_gate(session);
 	if (!err && options->command)
 		err = prepare_command(session);
 	if (err)
@@ -213,7 +242,7 @@ static bool target_has_ended(struct session *session)
 		if (recorder_follows(session->recorder, *pid))
 			return false;
 	}
-	return !session->options->whole_system;
+	return session->options->pids;
 }
 
 static bool thread_is_gone(u32 tid)
@@ -221,18 +250,36 @@ static bool thread_is_gone(u32 tid)
 	return sched_getscheduler((pid_t)tid) < 0 && errno == ESRCH;
 }
 
+/* A round comes between, so that a child of a traced process is known to be one. */
+static void answer_bell(struct session *session)
+{
+	u32 *pids = bell_answer(session->bell);
+
+	array_for_each(pid, pids) {
+		recorder_step(session->recorder, -1, 0);
+		recorder_add(session->recorder, *pid, true, session->expected);
+		session->met_resident = true;
+	}
+	arrfree(pids);
+}
+
 /* Returns when it next has work, or 0 to stop. */
 static u64 after_round(struct session *session)
 {
 	const struct watcher *watcher = session->options->watcher;
+	u64 due_ns = UINT64_MAX;
 
 	if (now_ns() - session->swept_ns > SWEEP_INTERVAL_NS) {
 		writer_sweep_threads(session->writer, thread_is_gone);
 		session->swept_ns = now_ns();
 	}
-	return watcher ?
-		       watcher->step(watcher->output.context, session->recorder, session->writer) :
-		       UINT64_MAX;
+	if (watcher)
+		due_ns = watcher->step(watcher->output.context, session->recorder, session->writer);
+	/* The whole system's new processes are told of by the kernel. */
+	if (!session->options->follows)
+		return due_ns;
+	answer_bell(session);
+	return MIN(due_ns, now_ns() + BELL_INTERVAL_NS);
 }
 
 static void record(struct session *session)
@@ -245,6 +292,8 @@ static void record(struct session *session)
 		if (signals_handle(&session->signals, session->launch.pid))
 			end_ns = MIN(end_ns, now_ns() + (session->launch.pid ? GRACE_NS : 0));
 	}
+	bell_free(session->bell);
+	session->bell = NULL;
 	recorder_stop(session->recorder);
 }
 
@@ -264,7 +313,10 @@ static void add_last_notes(struct session *session)
 
 	array_for_each(miss, misses)
 		explain(session, *miss);
-	if (!totals.saw_call && !totals.met_functions && !misses)
+	if (options->follows && !session->met_resident)
+		explain(session, "Nothing was traced: no program of that name had " RESIDENT_FILE
+				 " in its LD_PRELOAD.");
+	else if (!totals.saw_call && !totals.met_functions && !misses)
 		explain(session,
 			"Nothing was traced: no known runtime was loaded. Name your own functions with --inference and --layer; 'inftrace probes BINARY' shows what would be probed.");
 	else if (!totals.saw_call && totals.met_functions)
@@ -312,6 +364,7 @@ int session_run(const struct session_options *options,
 			say("cannot write %s: %s. What was written before is readable",
 			    options->output, strerror(-err));
 	}
+	bell_free(session.bell);
 	gate_free(session.gate);
 	if (session.writer) {
 		on_capture(options, session.capture);

@@ -17,6 +17,7 @@ struct session_options {
 	char **command; /* ends with NULL; NULL if there is none */
 	u32 *pids;	/* an array */
 	bool whole_system;
+	const char *follows; /* the name of programs with a resident; NULL if there is none */
 	const char *output;
 	u64 duration_ns;	       /* 0 for no limit */
 	u64 max_bytes;		       /* likewise */

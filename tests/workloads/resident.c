@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* A service, which is started by others than inftrace. Its runtime is libplugin.so. */
+#include "workload.h"
+
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+int plugin_infer(int value);
+extern void (*plugin_during_inference)(void);
+
+static void infer(int count)
+{
+	for (int i = 0; i < count; i++)
+		dprintf(STDOUT_FILENO, "%d\n", plugin_infer(i));
+}
+
+/* It has run before any recorder comes. */
+static void rounds(int count)
+{
+	infer(1);
+	serve_rounds(infer, count);
+}
+
+static void forbid_opening(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, SCMP_SYS(openat), 0);
+	if (seccomp_load(filter))
+		exit(4);
+}
+
+static void sealed(int count)
+{
+	infer(1);
+	forbid_opening();
+	mkdir("ready", 0755);
+	while (access("go", F_OK) != 0)
+		usleep(2000);
+	infer(count);
+}
+
+static void in_child(int count)
+{
+	int status;
+
+	if (fork() == 0) {
+		infer(count);
+		_exit(0);
+	}
+	wait(&status);
+	dprintf(STDOUT_FILENO, "status %d\n", status);
+}
+
+/* The second child is under the filter. */
+static void children(int count)
+{
+	closefrom(STDERR_FILENO + 1);
+	in_child(count);
+	forbid_opening();
+	in_child(count);
+	infer(count);
+}
+
+static void infer_and_count(void (*during)(void))
+{
+	struct rusage before, after;
+
+	plugin_during_inference = during;
+	getrusage(RUSAGE_THREAD, &before);
+	plugin_infer(0);
+	getrusage(RUSAGE_THREAD, &after);
+	dprintf(STDOUT_FILENO, "{\"waits\": %ld, \"preemptions\": %ld}\n",
+		after.ru_nvcsw - before.ru_nvcsw, after.ru_nivcsw - before.ru_nivcsw);
+}
+
+static void nap(void)
+{
+	usleep(20000);
+	usleep(20000);
+}
+
+static void work(void)
+{
+	spin_us(40000);
+}
+
+/* On one CPU: an inference that sleeps, and one that shares the CPU with a child. */
+static void states(int count)
+{
+	pid_t rival;
+
+	infer_and_count(nap);
+	rival = fork();
+	while (rival == 0)
+		work();
+	infer_and_count(work);
+	kill(rival, SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		{ "plain", infer },	  { "rounds", rounds }, { "sealed", sealed },
+		{ "children", children }, { "states", states }, {},
+	};
+
+	return run_scenario(scenarios, argc, argv);
+}
