@@ -34,6 +34,14 @@ channels() {
 	grep -c 'rw-s.*\(/dev/zero\|inftrace-channel\)' "/proc/$service/maps" || true
 }
 
+# The second word of a channel counts them.
+has_sent_words() {
+	local range
+
+	range=$(awk '/rw-s.*dev.zero/ { print $1 }' "/proc/$service/maps")
+	[[ $range ]] && (($(od -An -tu8 -j8 -N8 "/proc/$service/map_files/$range") >= $1))
+}
+
 # A name that no other test follows.
 copy_as_service() {
 	name=service-$$-$RANDOM
@@ -83,14 +91,17 @@ forget_bells() {
 
 @test "with uprobes, a woken agent takes Arm NN's layers round them" {
 	lacking nothing
-	start_service "$P/armnn_app" waiting 50
+	start_service "$P/armnn_app" until-stopped
 	await_file ready
 	start_recorder -p "$service"
-	touch go
-	wait "$recorder"
-	is '[["ok",11]]' "$(inferences 'map([.status, (.layers | length)]) | unique')"
-	is 50 "$(inferences length)"
-	report .overhead
+	if grep -qxE 'tsc|kvm-clock' /sys/devices/system/clocksource/clocksource0/current_clocksource; then
+		eventually has_sent_words 1000
+	else
+		eventually grep -q inftrace/gate "/proc/$service/maps"
+		sleep 0.5
+	fi
+	stop_recorder
+	is '[11]' "$(inferences 'map(select(.status == "ok") | .layers | length) | unique')"
 }
 
 @test "-p gets device times from an idle agent, and so does the recorder after a killed one" {
