@@ -119,11 +119,22 @@ static int write_kernel_read(void)
 	return data[9];
 }
 
+static void run_pipeline(int count)
+{
+	for (int i = 0; i < count; i++)
+		printf("%d\n", infer(write_kernel_read));
+}
+
 static void pipeline(int count)
 {
 	open_device(0);
-	for (int i = 0; i < count; i++)
-		printf("%d\n", infer(write_kernel_read));
+	run_pipeline(count);
+}
+
+static void rounds(int count)
+{
+	pipeline(1);
+	serve_rounds(run_pipeline, count);
 }
 
 static void crash(int count)
@@ -531,6 +542,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "pipeline", pipeline },
+		{ "rounds", rounds },
 		{ "crash", crash },
 		{ "spawn", spawn },
 		{ "fork", forks },

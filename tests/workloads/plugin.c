@@ -2,6 +2,8 @@
 /* A runtime in a library, to link or to dlopen(). */
 #include "workload.h"
 
+void (*plugin_during_inference)(void);
+
 TRACED int plugin_layer(int value)
 {
 	spin_us(100);
@@ -10,6 +12,8 @@ TRACED int plugin_layer(int value)
 
 TRACED int plugin_infer(int value)
 {
+	if (plugin_during_inference)
+		plugin_during_inference();
 	return plugin_layer(plugin_layer(value)) * 2;
 }
 

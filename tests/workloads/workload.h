@@ -51,6 +51,17 @@ static inline void meet(const char *ready, const char *go)
 		usleep(2000);
 }
 
+/* Each of four rounds waits for the test's word: ready-1 and go-1, and so on. */
+static inline void serve_rounds(void (*run)(int count), int count)
+{
+	char ready[] = "ready-1", go[] = "go-1";
+
+	for (int round = 0; round < 4; round++, ready[6]++, go[3]++) {
+		meet(ready, go);
+		run(count);
+	}
+}
+
 /* PROGRAM SCENARIO [COUNT] */
 static inline int run_scenario(const struct scenario *scenarios, int argc, char **argv)
 {

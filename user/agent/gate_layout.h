@@ -19,12 +19,23 @@
 #define LAYERS_VARIABLE "OPENCL_LAYERS"
 #define MAX_LOADER_SEGMENT (1 << 20)
 
+/* Within these, the agent's file has its build id. */
+#define AGENT_MARKED_BYTES 1024
+
+/* An installed agent can be of another version than the recorder. Stripping changes the header. */
+static inline uint64_t agent_mark(const void *file)
+{
+	return identity_add(0, (const char *)file + sizeof(Elf64_Ehdr),
+			    AGENT_MARKED_BYTES - sizeof(Elf64_Ehdr));
+}
+
 struct gate_page {
+	uint64_t agent_mark; /* the one field that every version has here */
 	/* Odd while the recorder probes all that was mapped or forked before the round began. */
 	uint32_t round;
 	uint32_t holds_forks;
-	uint32_t has_no_uprobes; /* so what a stub cannot send is lost */
-	uint32_t flags;		 /* enum gate_flags */
+	uint32_t has_no_uprobes;	/* so what a stub cannot send is lost */
+	uint32_t flags;			/* enum gate_flags */
 	volatile uint32_t skips_layers; /* between the windows of a budget */
 	/* For the channels that processes open. */
 	uint64_t token;

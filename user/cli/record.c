@@ -106,8 +106,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->sources.counts_layers = true;
 		break;
 	case ARGP_KEY_END:
-		if (!options->command && !options->pids && !options->whole_system)
-			argp_error(state, "name what to trace: -- CMD, -p PID or -a");
+		if (!options->command && !options->pids && !options->whole_system &&
+		    !options->follows)
+			argp_error(state,
+				   "name what to trace: -- CMD, -p PID, --follow NAME or -a");
 		if (options->slower_than_ns && !options->max_bytes)
 			options->max_bytes = DEFAULT_FLIGHT_BYTES;
 		if (options->sources.tracepoints)
@@ -141,8 +143,8 @@ int command_record(int argc, char **argv)
 	const struct argp argp = {
 		option_list,
 		parse_option,
-		"-- CMD [ARG...]\n-p PID\n-a [-- CMD [ARG...]]",
-		"Trace inferences into a capture, then print the report on stderr. Needs root."
+		"-- CMD [ARG...]\n-p PID\n--follow NAME\n-a [-- CMD [ARG...]]",
+		"Trace inferences into a capture, then print the report on stderr. Sees more as root."
 		"\vStops when CMD or PID ends, at Ctrl-C, or after -d. Exits with CMD's status.\n\n"
 		"Examples:\n"
 		"  sudo inftrace record -- python app.py            # a command\n"

@@ -16,12 +16,15 @@ enum {
 	KEY_UPROBES,
 	KEY_NO_NPU,
 	KEY_AGENT_ONLY,
+	KEY_FOLLOW,
 	KEY_BUDGET,
 };
 
 static const struct argp_option option_list[] = {
 	{ "pid", 'p', "PID[,PID...]", 0, "Trace running processes, and those they start" },
 	{ "all", 'a', NULL, 0, "Trace the whole system" },
+	{ "follow", KEY_FOLLOW, "NAME", 0,
+	  "Trace every program of this name that has the agent preloaded, across restarts" },
 	{ "duration", 'd', "TIME", 0, "Stop after this long, as in 10s" },
 	{ "budget", KEY_BUDGET, "PERCENT", 0,
 	  "Time every inference, but layers only as often as this overhead allows, as in 1%" },
@@ -53,6 +56,9 @@ static void check_target(struct argp_state *state, const struct session_options 
 {
 	if (options->pids && (options->command || options->whole_system))
 		argp_error(state, "-p goes with neither a command nor -a; -d sets a time limit");
+	if (options->follows &&
+	    (options->command || options->pids || options->whole_system || options->no_agent))
+		argp_error(state, "--follow goes with none of a command, -p, -a and --no-agent");
 	if (!options->command && (options->user || options->assignments))
 		argp_error(state, "--user and --env need a command");
 }
@@ -94,6 +100,13 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case KEY_AGENT_ONLY:
 		options->rules.agent_only = true;
+		break;
+	case KEY_FOLLOW:
+		if (!*arg || strchr(arg, '/'))
+			argp_error(
+				state,
+				"--follow takes the name of a program or script, without its folder");
+		options->follows = arg;
 		break;
 	case KEY_USER:
 		options->user = arg;

@@ -194,7 +194,8 @@ int command_top(int argc, char **argv)
 	int status = EXIT_FAILURE;
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top);
-	top.session.whole_system |= !top.session.command && !top.session.pids;
+	top.session.whole_system |=
+		!top.session.command && !top.session.pids && !top.session.follows;
 	top.session.watcher = &watcher;
 	top.live.reader = top.activity.reader = top.prometheus.reader = reader_new_live();
 	top.live.correlator = correlator_new(top.live.reader, &sink);

@@ -14,6 +14,7 @@
 #include "probe/namespaces.h"
 #include "record/leaders.h"
 #include "record/offers.h"
+#include "record/residents.h"
 #include "util/containers.h"
 
 /* The agent surely waits this long. */
@@ -53,6 +54,7 @@ struct processes {
 	struct change *changes;
 	struct leader *leaders;
 	struct process everyone; /* holds the files that are probed in every process */
+	struct residents *residents;
 	bool met_functions;
 };
 
@@ -95,6 +97,7 @@ static void drop(struct processes *processes, u32 pid)
 		return;
 	note_late_files(processes, process);
 	attachments_drop_process(processes->setup.attachments, pid);
+	residents_forget(processes->residents, pid);
 	close(process->pidfd);
 	process_release(process);
 	free(process);
@@ -107,6 +110,8 @@ struct processes *processes_new(const struct processes_setup *setup)
 
 	processes->setup = *setup;
 	processes->epoll = epoll_create1(EPOLL_CLOEXEC);
+	processes->residents = residents_new(&(struct residents_setup){
+		setup->gate, setup->may_bypass, setup->note, setup->context });
 	return processes;
 }
 
@@ -114,8 +119,10 @@ void processes_free(struct processes *processes)
 {
 	if (!processes)
 		return;
+	residents_dismiss(processes->residents);
 	while (hmlen(processes->all))
 		drop(processes, processes->all->key);
+	residents_free(processes->residents);
 	hmfree(processes->all);
 	hmfree(processes->changes);
 	hmfree(processes->leaders);
@@ -319,6 +326,7 @@ static int scan(struct processes *processes, struct process *process, const stru
 	struct binary **new = NULL;
 	int err;
 
+	residents_greet(processes->residents, process->pid, mappings);
 	array_for_each(mapping, mappings) {
 		struct binary *binary = hmget(process->mapped, mapping->id);
 
@@ -333,6 +341,7 @@ static int scan(struct processes *processes, struct process *process, const stru
 	}
 	find_agent(processes, process, mappings);
 	err = attach(processes, process);
+	residents_visit(processes->residents, process->pid, mappings, process->binaries);
 	array_for_each(binary, new) {
 		processes->met_functions = process->has_functions = true;
 		if (has_bypasses(*binary) && gate_finds_another(processes->setup.gate, mappings))
@@ -506,6 +515,7 @@ bool processes_contain(struct processes *processes, u32 pid)
 
 void processes_finish(struct processes *processes)
 {
+	residents_dismiss(processes->residents);
 	map_for_each(entry, processes->all)
 		note_late_files(processes, entry->value);
 }

@@ -143,7 +143,8 @@ static void count_forks(struct recorder *recorder, u32 recent)
 {
 	bool storm = recent >= STORM_FORKS;
 
-	if (recorder->options.gate && storm != (recorder->recent_forks >= STORM_FORKS))
+	if (gate_has_guests(recorder->options.gate) &&
+	    storm != (recorder->recent_forks >= STORM_FORKS))
 		sched_setscheduler(0, storm ? SCHED_FIFO | SCHED_RESET_ON_FORK : SCHED_OTHER,
 				   &(struct sched_param){ storm });
 	recorder->recent_forks = recent;
@@ -411,8 +412,11 @@ static void add_everyone(struct recorder *recorder)
 
 int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *const *expected)
 {
-	int err = recorder->options.whole_system ? 0 : task_events_follow(recorder->tasks, pid);
+	int err;
 
+	if (is_running && recorder_follows(recorder, pid))
+		return processes_add(recorder->processes, pid);
+	err = recorder->options.whole_system ? 0 : task_events_follow(recorder->tasks, pid);
 	if (err)
 		return err;
 	call_probes_follow(recorder->call_probes, pid, true);
@@ -422,7 +426,7 @@ int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *cons
 		add_everyone(recorder);
 	else if (!err && is_running)
 		err = processes_add(recorder->processes, pid);
-	return err ? fail(-err, "%s", arrlast(recorder->early_notes)) : 0;
+	return err && !recorder->writer ? fail(-err, "%s", arrlast(recorder->early_notes)) : err;
 }
 
 void recorder_start(struct recorder *recorder, struct writer *writer, const char *target)
@@ -462,7 +466,7 @@ static void pause_for_events(struct recorder *recorder, int wake_fd, u64 until_n
 
 	if (recorder->budget.share > 0 && budget_is_open(&recorder->budget))
 		pause = MIN(pause, WINDOW_PAUSE_NS);
-	if (recorder->options.gate)
+	if (gate_has_guests(recorder->options.gate))
 		pause = MIN(pause, MAX(MIN_PAUSE_NS,
 				       (now - recorder->last_event_ns) / QUIET_TIME_PER_PAUSE));
 	pause = MIN(pause, until_ns > now ? until_ns - now : 0);
