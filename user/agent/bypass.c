@@ -125,7 +125,7 @@ static bool has_seen(const struct entry *entry)
 	return false;
 }
 
-static bool send_timed(struct message *message, size_t words)
+static __always_inline bool send_timed(struct message *message, size_t words)
 {
 	if (!ring_send(&ring, message, words))
 		return false;
@@ -152,7 +152,7 @@ enum verdict {
 };
 
 /* This is all that a stub reads of the program's without the kernel. */
-static enum verdict judge(const struct entry *entry)
+static __always_inline enum verdict judge(const struct entry *entry)
 {
 	const struct bypass_guard *guard = &entry->offer->guard;
 	uint64_t address = entry->arguments[guard->argument];

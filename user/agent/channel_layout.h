@@ -138,6 +138,13 @@ struct message {
 	};
 };
 
+/* Both architectures are little-endian. */
+static inline uint64_t message_first_word(uint64_t type, uint64_t words, uint64_t site,
+					  uint64_t tid)
+{
+	return type | words << 4 | site << 16 | tid << 32;
+}
+
 #define WORDS_BEFORE(member) (offsetof(struct message, member) / sizeof(uint64_t))
 #define HIT_WORDS (WORDS_BEFORE(hit.frame) + 1)
 #define WHOLE_HIT_WORDS(facts_size) (WORDS_BEFORE(whole.facts) + ((facts_size) + 7) / 8)
