@@ -102,6 +102,20 @@ layers() {
 	has "does not know the layout" "$(report .notes)"
 }
 
+@test "a seccomp filter, new or inherited, costs the names and not the program" {
+	same_as_untraced "${DESCRIBED[@]}" -- "$APP" sandboxed 500
+	is '["good",null,null,null]' "$(inferences 'map(.layers[].name)')"
+	is "2004 ok" "$(statuses)"
+	has "a process had a seccomp filter" "$(report .notes)"
+}
+
+@test "the C library's own functions can be spans, even one that returns twice" {
+	same_as_untraced --agent-only --span libc.so.6:_setjmp --span libc.so.6:malloc -- "$APP" jumping
+	is true "$(report '.spans | any(.count >= 3 and (.name | test("setjmp")))')"
+	run -1 inftrace probes --agent-only --span libc.so.6:dlopen "$APP"
+	has "depends on its caller" "$output"
+}
+
 @test "what a full ring has no room for is counted, and no inference that is ok lacks a layer" {
 	start_record "${STUBS[@]}" --ring-size 16K -- "$APP" pausing 2000 > /dev/null
 	stall_recorder_during_burst "2 ok"

@@ -4,7 +4,11 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -259,6 +263,27 @@ void misreading(int)
 	printf("%ld\n", infer(misread, 0));
 }
 
+// The filter kills at the calls that a stub would make.
+void sandboxed(int count)
+{
+	sock_filter steps[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+				BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
+				BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_nanosleep, 1, 0),
+				BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+				BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS) };
+	sock_fprog filter = { sizeof(steps) / sizeof(*steps), steps };
+	auto named_step = [](long) { return step_named(&good); };
+
+	infer(named_step, 0);
+	if (!getenv("FILTERED") && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+				    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter)))
+		abort();
+	infer(named_step, 0);
+	threads(count);
+	if (!getenv("FILTERED") && !setenv("FILTERED", "1", 1))
+		execl("/proc/self/exe", "stubbed", "sandboxed", "0", nullptr);
+}
+
 void timing(int count)
 {
 	for (int i = 0; i < count; i++) {
@@ -301,6 +326,7 @@ int main(int argc, char **argv)
 					      { "interrupted", interrupted },
 					      { "reloading", reloading },
 					      { "misreading", misreading },
+					      { "sandboxed", sandboxed },
 					      { "timing", timing },
 					      { "pausing", pausing },
 					      {} };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What a stub does at each call. */
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -77,15 +78,15 @@ static bool lock(void)
 	for (uint32_t spins = 0; !try_lock(); spins++) {
 		if (__atomic_load_n(&holder, __ATOMIC_RELAXED) == agent_thread() || is_stuck)
 			return false;
-		if (spins < SPINS) {
-			cpu_relax();
+		cpu_relax();
+		if (spins < SPINS)
 			continue;
-		}
 		limit = limit ?: agent_now() + MAX_WAIT_NS;
 		is_stuck = agent_now() > limit;
 		/* The holder may have a lower priority. The wrapper is a point of cancellation. */
-		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){ 0, NAP_NS },
-			NULL);
+		if (!stubs.is_sandboxed)
+			syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0,
+				&(struct timespec){ 0, NAP_NS }, NULL);
 	}
 	if (is_stuck)
 		is_stuck = false;
@@ -203,13 +204,26 @@ static void count_loss(const struct bypass *offer)
 		__atomic_fetch_add(&header->lost, 1, __ATOMIC_RELEASE);
 }
 
+static void open_ring(void)
+{
+	ring_open(&ring, CHANNEL_LAYERS, channel_flags);
+	stubs.is_sandboxed |= ring.header && ring.header->is_sandboxed;
+}
+
+static void add_flags(uint64_t flags)
+{
+	channel_flags |= flags;
+	if (ring.header)
+		ring.header->flags = channel_flags;
+}
+
 /* With no uprobes to go back to, a child takes a ring of its own, at its first call. */
 static bool has_own_ring(void)
 {
 	if (wants_new_ring || (ring.header && ring.header->is_accepted && ring_is_shared(&ring))) {
 		wants_new_ring = false;
 		ring_blank(&ring);
-		ring_open(&ring, CHANNEL_LAYERS, channel_flags);
+		open_ring();
 		__atomic_fetch_add(&stubs.destroyed, 1, __ATOMIC_RELAXED);
 	}
 	return ring.header && ring.header->is_accepted;
@@ -318,6 +332,8 @@ static __attribute__((noinline)) const struct call *enter_alone(const struct ent
 		return NULL;
 	if (lock()) {
 		verdict = take_call(entry, verdict == COUNTS, &call);
+		if (stubs.has_missed_facts)
+			add_flags(CHANNEL_MISSED_FACTS);
 		unlock();
 	} else {
 		verdict = IS_UNKNOWN;
@@ -351,6 +367,9 @@ struct route bypass_enter(uint32_t number, const uint64_t *arguments, uint64_t f
 		agent_attend();
 	} else if (entry.offer->kind == BYPASS_DESTRUCTOR) {
 		__atomic_fetch_add(&stubs.destroyed, 1, __ATOMIC_RELAXED);
+	} else if (entry.offer->kind == BYPASS_SANDBOX) {
+		if ((int)*arguments == PR_SET_NO_NEW_PRIVS || (int)*arguments == PR_SET_SECCOMP)
+			stubs.is_sandboxed = true;
 	} else if (stubs.gate->has_no_uprobes) {
 		call = enter_alone(&entry);
 		if (call)
@@ -421,12 +440,10 @@ bool bypass_open_channel(uint64_t flags)
 	follows_forks = follows_forks || agent_at_fork(forked);
 	if (!follows_forks || !lock())
 		return false;
-	channel_flags |= flags;
 	if (opened_for != stubs.gate)
-		ring_open(&ring, CHANNEL_LAYERS, 0);
+		open_ring();
 	opened_for = stubs.gate;
-	if (ring.header)
-		ring.header->flags = channel_flags;
+	add_flags(flags);
 	is_open = ring.header || wants_new_ring;
 	unlock();
 	return is_open;

@@ -20,6 +20,7 @@ enum bypass_kind {
 	BYPASS_WITH_FACTS, /* the same, after the first call for each object has had them read */
 	BYPASS_DESTRUCTOR, /* of such objects */
 	BYPASS_WHOLE,	   /* all is read at each call; only where there are no uprobes */
+	BYPASS_SANDBOX,	   /* prctl(), which comes before a seccomp filter */
 };
 
 /* Where pointers to a function are redirected. */

@@ -3,6 +3,7 @@
  * Reads what BPF would, where there is none. The kernel does the copying, so that no address can
  * fault. It copies whole blocks, because most loads are near an earlier one.
  */
+#include <errno.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -37,8 +38,11 @@ static const uint8_t *copy_of(uintptr_t address)
 			return &blocks.bytes[i][address - start];
 	}
 	/* Not by its wrapper, which a sanitizer checks. */
-	if (syscall(SYS_process_vm_readv, agent_thread(), &to, 1, &from, 1, 0) != BLOCK_SIZE)
+	if (stubs.is_sandboxed ||
+	    syscall(SYS_process_vm_readv, agent_thread(), &to, 1, &from, 1, 0) != BLOCK_SIZE) {
+		stubs.has_missed_facts |= stubs.is_sandboxed || errno == ENOSYS || errno == EPERM;
 		return NULL;
+	}
 	blocks.starts[next] = start;
 	blocks.count++;
 	return &blocks.bytes[next][address - start];
@@ -105,7 +109,8 @@ bool bypass_read_facts(struct message *hit, const struct op *ops, uint32_t first
 		machine.registers[i] = (__s64)registers[i];
 	for (int i = 0; i < MAX_STEPS && state == MACHINE_RUNS; i++)
 		state = machine_step(&machine, ops);
-	hit->whole.facts_size = state == MACHINE_ENDS ? machine.size : 0;
+	/* They would only say that the layout is unknown. */
+	hit->whole.facts_size = state == MACHINE_ENDS && !stubs.has_missed_facts ? machine.size : 0;
 	for (uint32_t i = 0; i < hit->whole.facts_size; i++)
 		facts[i] = machine.facts[i];
 	return state != MACHINE_DROPS;

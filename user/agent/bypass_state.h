@@ -17,6 +17,8 @@ struct stubs {
 	const struct gate_page *gate;
 	uint64_t destroyed;
 	uint64_t runtimes_with_destructor; /* a bit for each that has one in a slot */
+	bool is_sandboxed;		   /* so any system call could be fatal */
+	bool has_missed_facts;
 	uint32_t count;
 	struct stub all[FIRST_DOOR_STUB];
 };

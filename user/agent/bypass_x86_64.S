@@ -10,7 +10,7 @@
 #define VECTORS 64
 #define SAVED (VECTORS + 8 * 16 + 8)
 #define RESULTS (2 * 16 + 2 * 8 + 8)
-#define RETURN_OFFSET 7
+#define RETURN_OFFSET 6
 
 /*
  * For a frame of no size. The word below the stack pointer is a place in bypass_calls, and the four
@@ -99,7 +99,8 @@ bypass_call:
 bypass_calls:
 	.set number, 0
 	.rept MAX_CALLS
-	notrack call *bypass_call_table + CALL_SIZE * number(%rip)
+	call *bypass_call_table + CALL_SIZE * number(%rip)
+	mov $number, %r11w /* setjmp() returns again, when the stack no longer tells */
 	jmp leave
 	.balign STUB_SIZE
 	.set number, number + 1
@@ -107,8 +108,9 @@ bypass_calls:
 
 /* A shadow stack still has the caller's address, so this returns as the function would have. */
 leave:
-	mov -8(%rsp), %r11
-	mov -4(%r11), %r10d
+	movzwl %r11w, %r11d
+	imul $(CALL_SIZE), %r11d
+	lea bypass_call_table(%rip), %r10
 	add %r10, %r11
 	push CALL_RETURN_ADDRESS(%r11)
 	.cfi_endproc

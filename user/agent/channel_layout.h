@@ -22,6 +22,8 @@ enum channel_flags {
 	CHANNEL_MISSED_LIBRARY = 1 << 0,
 	/* A function that no uprobe stands behind was left without a stub. */
 	CHANNEL_MISSED_FUNCTION = 1 << 1,
+	/* Its stubs may not have the kernel read for them. */
+	CHANNEL_MISSED_FACTS = 1 << 2,
 };
 
 enum channel_kind {
@@ -39,7 +41,8 @@ struct channel_header {
 	uint64_t is_accepted;	/* the process has the recorder's thread ids and clock */
 	struct mean call_cost;	/* what the agent's work for one message takes */
 	struct mean times_cost; /* the same for a MESSAGE_TIMES */
-	uint64_t apart[7];
+	uint64_t is_sandboxed;	/* it has a seccomp filter that the recorder has not */
+	uint64_t apart[6];
 	uint64_t tail; /* the recorder's, in a cache line of its own */
 };
 

@@ -14,9 +14,9 @@
 #define MAX_TABLE_SIZE 65536
 
 const char *const role_names[NR_ROLES] = {
-	"inference", "driver",	    "layer",	  "span",	 "graph",
-	"ending",    "destructor",  "naming",	  "opencl",	 "catch",
-	"longjmp",   "swapcontext", "setcontext", "constructor", "leaf",
+	"inference",  "driver",	     "layer",	"span",	 "graph",   "ending",
+	"destructor", "naming",	     "opencl",	"catch", "longjmp", "swapcontext",
+	"setcontext", "constructor", "sandbox", "leaf",
 };
 
 struct parser {

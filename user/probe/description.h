@@ -30,6 +30,7 @@ enum role {
 	ROLE_SWAPCONTEXT,
 	ROLE_SETCONTEXT,
 	ROLE_CONSTRUCTOR, /* a new model takes this object */
+	ROLE_SANDBOX,	  /* prctl(); only a stub looks at it */
 
 	ROLE_LEAF, /* never unwinds, and is not probed itself */
 	NR_ROLES,
@@ -84,10 +85,10 @@ struct rule {
 	char *runtime;
 	struct pattern *patterns;    /* an array */
 	struct vtable_slot *vtables; /* an array */
-	char ***refers;	     /* an array; each is an array of strings that one function refers to */
-	char *contains;	     /* it applies only to files that hold this text; NULL for all */
-	s32 *beside; /* an array: how many slots away from the one found its functions are */
-	char *table; /* or else what the words around a pointer to one look like */
+	char ***refers; /* an array; each is an array of strings that one function refers to */
+	char *contains; /* it applies only to files that hold this text; NULL for all */
+	s32 *beside;	/* an array: how many slots away from the one found its functions are */
+	char *table;	/* or else what the words around a pointer to one look like */
 	enum {
 		IN_EACH_MODE,
 		ONLY_WITH_UPROBES,

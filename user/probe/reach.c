@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "probe/reach.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "agent/bypass_layout.h"
@@ -195,6 +196,9 @@ static const char *why_out_of_reach(const struct function *function)
 {
 	if (function->rule->role == ROLE_LONGJMP)
 		return "only a uprobe sees where it lands, so the calls that it leaves are incomplete";
+	if (fnmatch("dl*open", function->symbol, 0) == 0 ||
+	    fnmatch("dl*sym", function->symbol, 0) == 0)
+		return "what it does depends on its caller, which would be the agent";
 	if (function->rule->at_calls)
 		return "it is inlined, which takes a uprobe";
 	return function->places ?

@@ -327,6 +327,8 @@ const char *rule_check(const struct rule *rule)
 		return "this section finds no function: give it symbol, vtable or refers";
 	if (rule->at_calls && !rule->ends_at_next)
 		return "at = calls is for a layer with end = next";
+	if (rule->role == ROLE_SANDBOX && rule->mode != ONLY_WITHOUT_UPROBES)
+		return "this section needs only = agent";
 	if (rule->beside && rule->table)
 		return "beside does not go with table";
 	if (rule->is_hooked &&

@@ -119,6 +119,8 @@ static bool add_offer(struct offerer *offerer, const struct function *function,
 		.function = function->address,
 	};
 
+	if (rule->role == ROLE_SANDBOX)
+		offer.kind = BYPASS_SANDBOX;
 	if (site)
 		offer.site = number_of(offerer->set, site->key);
 	if (site && offerer->page->has_no_uprobes) {
@@ -196,7 +198,8 @@ static bool take_whole_hit(struct spans *spans, const struct site *site, u32 pid
 				  message->whole.facts_size };
 	memcpy(whole.facts, (const u8 *)message + offsetof(struct message, whole.facts),
 	       whole.hit.facts_size);
-	if (site->entry ? !site->entry->places || !call_facts_are_sound(site->entry, &whole.hit) :
+	if (site->entry ? !site->entry->places || site->entry->rule->role == ROLE_SANDBOX ||
+				  !call_facts_are_sound(site->entry, &whole.hit) :
 			  site->exit_rule == NULL || site->exit_rule->role == ROLE_OPENCL)
 		return false;
 	spans_add_whole(spans, site, &whole.hit);
@@ -220,4 +223,16 @@ bool offers_take_hit(struct gate *gate, struct names *names, struct spans *spans
 	names_distrust_until(names, name_lost_ns);
 	gate_forget_facts(gate, name_lost_ns);
 	return take_whole_hit(spans, site, pid, message);
+}
+
+void offers_explain(struct writer *writer, u64 flags)
+{
+	if (flags & CHANNEL_MISSED_FUNCTION)
+		writer_add_note(
+			writer,
+			"A process had more functions than the agent has stubs, so the calls of some are missing. Name fewer.");
+	if (flags & CHANNEL_MISSED_FACTS)
+		writer_add_note(
+			writer,
+			"The agent could not use process_vm_readv(): a process had a seccomp filter, or the kernel lacks CONFIG_CROSS_MEMORY_ATTACH. Names and shapes are missing, and so are layers that only those tell from other calls.");
 }

@@ -13,6 +13,9 @@
 /* For a set whose sites have numbers. @page may be NULL. False if it has no room. */
 bool offers_add(struct gate_page *page, struct site_set *set);
 
+/* Notes what the enum channel_flags of the stubs say. */
+void offers_explain(struct writer *writer, u64 flags);
+
 /* What a message has cost beside the mean of its channel. */
 static inline u32 offers_reading_ns(const struct message *message)
 {
