@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "probe/namespaces.h"
+#include "record/identity.h"
 #include "util/containers.h"
 
 #define KNOWN_CALL_FLAGS (DEVICE_CALL_FAILED | DEVICE_CALL_BLOCKS | DEVICE_CALL_AWAITS_TIMES)
@@ -113,6 +114,7 @@ bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *ma
 	new.header->is_accepted = new.adopted_ns - new.header->opened_ns <
 					  NSEC_PER_SEC &&shares_namespace(pid, "pid") &&
 				  shares_namespace(pid, "time");
+	new.header->is_sandboxed = identity_sandbox(pid) > identity_sandbox(getpid());
 	arrput(channels->all, new);
 	if (!new.has_layers)
 		announce(channels, (struct task_event){ new.adopted_ns, TASK_CHANNEL, pid });

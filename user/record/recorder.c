@@ -542,10 +542,7 @@ void recorder_stop(struct recorder *recorder)
 		add_note(
 			recorder,
 			"A process used a second OpenCL library or extension function, which the agent does not wrap. Calls that do not pass through the first are missing; --no-agent sees the calls of every library.");
-	if (channels_flags(recorder->channels) & CHANNEL_MISSED_FUNCTION)
-		add_note(
-			recorder,
-			"A process had more functions than the agent has stubs, so the calls of some are missing. Name fewer.");
+	offers_explain(recorder->writer, channels_flags(recorder->channels));
 	if (!task_events_cover_cpus(recorder->tasks))
 		add_note(
 			recorder,
