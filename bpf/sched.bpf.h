@@ -2,6 +2,8 @@
 /* What the kernel does to watched threads: switches, wake-ups, page faults and interrupts. */
 #include "watch.bpf.h"
 
+#include "wakes.bpf.h"
+
 /* Bits of a task's state, which have had these values since Linux 4.14. */
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
@@ -15,16 +17,6 @@
 #define FIRST_HOLDERS 4
 #define LEAST_HOLD_NS 100000
 #define HOLD_REPORT_NS 1000000
-
-static __always_inline struct bpf_pidns_info anyones_ids(void)
-{
-	struct bpf_pidns_info ids = current_ids();
-	__u32 global = bpf_get_current_pid_tgid();
-
-	if (!ids.pid && global)
-		ids.pid = ids.tgid = global | TID_OUTSIDE;
-	return ids;
-}
 
 static __always_inline void stop_waiting(struct watched_thread *thread)
 {
@@ -158,6 +150,8 @@ static __always_inline void arrive(struct watched_cpu *cpu, __u64 task, __u64 no
 	cpu->task = task;
 	cpu->pid = thread ? thread->pid : 0;
 	cpu->hard_irq_ns = cpu->soft_irq_ns = 0;
+	if (open_inferences)
+		note_running(task, now);
 	if (thread)
 		switch_in(thread, now);
 }
@@ -196,12 +190,15 @@ int sched_waking(struct bpf_raw_tracepoint_args *context)
 {
 	struct watched_thread *thread = open_inferences ? thread_at(context->args[0]) : NULL;
 	const struct watched_cpu *cpu = this_cpu();
+	__u64 now = thread ? bpf_ktime_get_boot_ns() : 0;
 	struct bpf_pidns_info ids;
 
+	if (open_inferences)
+		pass_chain(context->args[0], now);
 	if (!thread)
 		return 0;
 	ids = anyones_ids();
-	thread->waking_ns = bpf_ktime_get_boot_ns();
+	thread->waking_ns = now;
 	thread->woken_by_interrupt = cpu->hard_irq_ns || cpu->soft_irq_ns || !ids.pid;
 	thread->waker_tid = missing_sources & MISSING_INTERRUPTS ? 0 : ids.pid;
 	thread->waker_pid = ids.tgid;
@@ -231,6 +228,8 @@ int sched_wakeup(struct bpf_raw_tracepoint_args *context)
 		event.other_pid = thread->waker_pid;
 		__builtin_memcpy(event.name, thread->waker_name, sizeof(event.name));
 	}
+	if (thread->frame && event.time == waking_ns)
+		send_chain(thread, context->args[0], waking_ns);
 	change_state(thread, &event);
 	return 0;
 }
@@ -291,15 +290,33 @@ static __always_inline __u64 interrupt_start(void)
 }
 
 /* Hard interrupts come within soft ones, and the kernel skips a program that is already running. */
-SEC("raw_tp")
-int hard_irq_entry(void *context)
+static __noinline int begin_interrupt(__u32 step, __u32 number, __u64 action)
 {
 	struct watched_cpu *cpu = this_cpu();
 
 	cpu->hard_irq_ns = interrupt_start();
+	note_hard_origin(step, number, action, cpu->hard_irq_ns);
 	if (cpu->waiters || cpu->owed_ns)
 		send_holder(bpf_ktime_get_boot_ns(), HOLD_REPORT_NS);
 	return 0;
+}
+
+SEC("raw_tp")
+int device_irq_entry(struct bpf_raw_tracepoint_args *context)
+{
+	return begin_interrupt(WAKE_IRQ, context->args[0], context->args[1]);
+}
+
+SEC("raw_tp")
+int timer_irq_entry(void *context)
+{
+	return begin_interrupt(WAKE_TIMER, 0, 0);
+}
+
+SEC("raw_tp")
+int other_irq_entry(void *context)
+{
+	return begin_interrupt(WAKE_IPI, 0, 0);
 }
 
 SEC("raw_tp")
@@ -314,9 +331,19 @@ int hard_irq_exit(void *context)
 }
 
 SEC("raw_tp")
-int soft_irq_entry(void *context)
+int softirq_raise(struct bpf_raw_tracepoint_args *context)
 {
-	this_cpu()->soft_irq_ns = interrupt_start();
+	note_raiser(context->args[0]);
+	return 0;
+}
+
+SEC("raw_tp")
+int soft_irq_entry(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 time = interrupt_start();
+
+	this_cpu()->soft_irq_ns = time;
+	note_soft_origin(context->args[0], time);
 	return 0;
 }
 

@@ -102,6 +102,16 @@ static __always_inline int is_watched(const struct watched_thread *thread)
 	return thread->frame || (open && *open);
 }
 
+static __always_inline struct bpf_pidns_info anyones_ids(void)
+{
+	struct bpf_pidns_info ids = current_ids();
+	__u32 global = bpf_get_current_pid_tgid();
+
+	if (!ids.pid && global)
+		ids.pid = ids.tgid = global | TID_OUTSIDE;
+	return ids;
+}
+
 /* A thread tells its ids only while it runs, so that is when it becomes known. */
 static __noinline struct watched_thread *current_thread(void)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/causes.h"
 
+#include "analysis/device.h"
 #include "util/containers.h"
 
 /* One place or one culprit stands for a cause if it has this much of it. */
@@ -165,6 +166,32 @@ static void find_culprits(struct judge *judge)
 	}
 }
 
+/* The longest call is the usual wait for the job. Another may be the one that grew. */
+static void name_node_call(struct judge *judge, struct finding *finding)
+{
+	const struct inference *inference = judge->baseline->inference;
+	u64 most_ns = 0;
+	u32 depth = 0;
+
+	array_for_each(call, inference->calls) {
+		u64 ns = call_is_on_node(call) ?
+				 baseline_device_excess(judge->baseline, call->label) :
+				 0;
+
+		if (ns > most_ns)
+			finding->culprit.call = call->label;
+		most_ns = MAX(most_ns, ns);
+	}
+	array_for_each(span, inference->spans) {
+		if (span->depth < depth || !span_is_in_driver(inference, span) ||
+		    device_call_around(inference, span)->label != finding->culprit.call ||
+		    baseline_device_excess(judge->baseline, span->label) <= finding->ns / 2)
+			continue;
+		finding->function = span->label;
+		depth = span->depth + 1;
+	}
+}
+
 /* A wait says less than the command that made it long. */
 static void name_command(struct judge *judge, struct finding *finding)
 {
@@ -173,7 +200,7 @@ static void name_command(struct judge *judge, struct finding *finding)
 	array_for_each(call, judge->baseline->inference->calls) {
 		u64 ns = baseline_device_excess(judge->baseline, call->label);
 
-		if (ns <= most_ns)
+		if (ns <= most_ns || call_is_on_node(call))
 			continue;
 		most_ns = ns;
 		finding->culprit = (struct culprit){ .call = call->label, .is_command = true };
@@ -194,6 +221,8 @@ static void name_culprit(struct judge *judge, struct finding *finding)
 	finding->has_other_culprits = most * 100 < all * MOST_PERCENT;
 	if (finding->cause == CAUSE_DEVICE)
 		name_command(judge, finding);
+	if (finding->culprit.call && label_kind(finding->culprit.call) >= DEVICE_IOCTL)
+		name_node_call(judge, finding);
 }
 
 static int compare_findings(const void *left, const void *right)

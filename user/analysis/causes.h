@@ -26,6 +26,7 @@ struct finding {
 	u32 other_places;	   /* 0 if little of it was elsewhere */
 	struct culprit culprit;
 	bool has_other_culprits;
+	const struct label *function; /* of the kernel, where a call on a node grew; may be NULL */
 };
 
 /* An array, largest first, whose times sum to @excess_ns. This uses up the baseline's cells. */

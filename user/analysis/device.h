@@ -13,6 +13,13 @@ void device_nest_spans(struct inference *inference);
 const struct device_call *device_call_around(const struct inference *inference,
 					     const struct layer *span);
 
+/* True for a timed function of the kernel, within one of the inference's calls on a node. */
+static inline bool span_is_in_driver(const struct inference *inference, const struct layer *span)
+{
+	return span->label->traits & LABEL_IN_KERNEL && layer_is_timed(span) &&
+	       device_call_around(inference, span);
+}
+
 static inline bool call_is_on_node(const struct device_call *call)
 {
 	return label_kind(call->label) >= DEVICE_IOCTL;

@@ -57,6 +57,16 @@ const struct system_event *schedule_event_after(const struct schedule *schedule,
 	return event_at(schedule, series(kind, id), index_after(schedule, series(kind, id), time));
 }
 
+const struct system_event *const *schedule_events_at(const struct schedule *schedule,
+						     enum system_kind kind, u32 id, u64 time,
+						     size_t *count)
+{
+	size_t first = index_after(schedule, series(kind, id), time - 1);
+
+	*count = index_after(schedule, series(kind, id), time) - first;
+	return schedule->index + first;
+}
+
 /* Carries the last thread on from @reached to @end_ns. */
 static void extend(struct schedule *schedule, u64 *reached, u64 end_ns, struct stretch stretch)
 {

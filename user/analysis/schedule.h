@@ -67,6 +67,11 @@ bool schedule_states(const struct schedule *schedule, u32 tid, u64 start_ns, u64
 const struct system_event *schedule_event_after(const struct schedule *schedule,
 						enum system_kind kind, u32 id, u64 time);
 
+/* All that end at @time, which is not 0. */
+const struct system_event *const *schedule_events_at(const struct schedule *schedule,
+						     enum system_kind kind, u32 id, u64 time,
+						     size_t *count);
+
 struct burst_total {
 	u64 ns;
 	u64 count;

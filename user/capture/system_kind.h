@@ -17,13 +17,15 @@ enum system_kind {
 	SYSTEM_CLOCK = 6, /* since the CPU's previous one */
 	SYSTEM_THERMAL_TRIP = 7,
 	SYSTEM_COOLING = 8,
+	/* It starts with a step from an interrupt to the thread's wake-up, and ends with that. */
+	SYSTEM_WAKE_STEP = 9,
 };
 
 /* The values of a thread's event. */
 enum {
 	SYSTEM_DURATION,
 	SYSTEM_PID, /* 0 if it is the tid */
-	/* By kind: enum missing_source, a state change, HOLDER_IS_WATCHED, or how many. */
+	/* By kind: enum missing_source, a state change, HOLDER_IS_WATCHED, how many, or a step. */
 	SYSTEM_DETAIL,
 	SYSTEM_OTHER_PID,
 };
@@ -65,7 +67,22 @@ enum change_flags {
 
 #define HOLDER_IS_WATCHED 1
 
+enum wake_step {
+	/* A handler starts. SYSTEM_OTHER_PID is its number. */
+	WAKE_IRQ, /* @other names it */
+	WAKE_TIMER,
+	WAKE_IPI,
+	WAKE_SOFT,
+	/* Of @other, which passes the wake-up on. */
+	WAKE_WOKEN,
+	WAKE_RUNNING,
+};
+
+#define MAX_WAKE_RELAYS 2
+
 /* Set in the id of a thread that has none in the recorder's pid namespace. */
 #define TID_OUTSIDE (1 << 30)
+/* With an interrupt's number, an id that no thread has, and under which the interrupt is named. */
+#define TID_OF_INTERRUPT (TID_OUTSIDE | 1 << 29)
 
 #endif

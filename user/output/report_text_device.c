@@ -97,6 +97,28 @@ static void print_rows(const struct summary *summary, const struct model_row *mo
 	table_print(&table, out);
 }
 
+static void print_wake_ups(const struct summary *summary, const struct model_row *model,
+			   const char *where, FILE *out)
+{
+	struct table table = {};
+
+	if (!model->wake_ups)
+		return;
+	stats_columns(&table);
+	table_column(&table, "until", ALIGN_LEFT);
+	table_column(&table, "from", ALIGN_LEFT);
+	array_for_each(row, model->wake_ups) {
+		for (int i = 0; i < NR_WAKE_FIGURES; i++) {
+			stats_cells(&table, summary, &row->figures[i], row->figures[i].count);
+			table_cell(&table, "%s", i == UNTIL_WOKEN ? "woken" : "running");
+			table_cell(&table, "%s", i == UNTIL_WOKEN ? row->name : "");
+		}
+	}
+	fputc('\n', out);
+	print_heading(out, "Wake-ups %s", where);
+	table_print(&table, out);
+}
+
 void report_text_device(const struct summary *summary, const struct model_row *model, FILE *out)
 {
 	char *title = model->label ? model_title(model) : NULL;
@@ -107,6 +129,7 @@ void report_text_device(const struct summary *summary, const struct model_row *m
 		print_use(model, where, out);
 	for (int which = 0; which < NR_DEVICE_TABLES; which++)
 		print_rows(summary, model, which, where, out);
+	print_wake_ups(summary, model, where, out);
 	free(where);
 	free(title);
 }

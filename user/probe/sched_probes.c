@@ -24,12 +24,13 @@ void sched_probes_prepare(struct probes_bpf *bpf, u32 ring_bytes)
 	struct bpf_program *programs[] = {
 		bpf->progs.sched_switch,       bpf->progs.sched_waking,
 		bpf->progs.sched_wakeup,       bpf->progs.sched_migrate_task,
-		bpf->progs.sched_process_exec, bpf->progs.hard_irq_entry,
-		bpf->progs.hard_irq_exit,      bpf->progs.soft_irq_entry,
-		bpf->progs.soft_irq_exit,      bpf->progs.fault_entry,
-		bpf->progs.fault_exit,	       bpf->progs.cpu_frequency,
-		bpf->progs.thermal_zone_trip,  bpf->progs.cdev_update,
-		bpf->progs.sched_exit_tp,
+		bpf->progs.sched_process_exec, bpf->progs.device_irq_entry,
+		bpf->progs.timer_irq_entry,    bpf->progs.other_irq_entry,
+		bpf->progs.softirq_raise,      bpf->progs.hard_irq_exit,
+		bpf->progs.soft_irq_entry,     bpf->progs.soft_irq_exit,
+		bpf->progs.fault_entry,	       bpf->progs.fault_exit,
+		bpf->progs.cpu_frequency,      bpf->progs.thermal_zone_trip,
+		bpf->progs.cdev_update,	       bpf->progs.sched_exit_tp,
 	};
 	int cpu_count = libbpf_num_possible_cpus();
 	bool is_on = ring_bytes && cpu_count > 0 && cpu_count <= MAX_WATCHED_CPUS;
@@ -56,8 +57,8 @@ static bool attach_interrupts(struct sched_probes *probes)
 
 	return link_interrupts(
 		&probes->links,
-		&(struct interrupt_programs){ programs->hard_irq_entry, programs->hard_irq_entry,
-					      programs->hard_irq_entry, programs->hard_irq_exit,
+		&(struct interrupt_programs){ programs->device_irq_entry, programs->timer_irq_entry,
+					      programs->other_irq_entry, programs->hard_irq_exit,
 					      programs->soft_irq_entry, programs->soft_irq_exit });
 }
 
@@ -111,6 +112,7 @@ struct sched_probes *sched_probes_new(struct probes_bpf *bpf)
 	}
 	bpf->bss->missing_sources = (attach_interrupts(probes) ? 0 : MISSING_INTERRUPTS) |
 				    (attach_faults(probes) ? 0 : MISSING_FAULTS);
+	attach(probes, bpf->progs.softirq_raise);
 	attach(probes, bpf->progs.sched_exit_tp);
 	attach(probes, bpf->progs.thermal_zone_trip);
 	attach(probes, bpf->progs.cdev_update);

@@ -7,6 +7,7 @@
 
 #define CPU_FILE "/sys/devices/system/cpu/cpu%u/%s"
 #define FULL_CAPACITY 1024
+#define MAX_INTERRUPT_NAME 47
 
 /* Each is 0 if unknown. */
 struct core {
@@ -119,6 +120,23 @@ static void name_thread(struct writer *writer, u32 tid, const char *name)
 		writer_name_thread(writer, tid, name);
 }
 
+/* Its name is those of its handlers. */
+static u32 name_interrupt(struct writer *writer, u32 number)
+{
+	u32 id = TID_OF_INTERRUPT | number;
+	char *name;
+
+	if (writer_thread_name(writer, id))
+		return id;
+	name = read_file(NULL, "/sys/kernel/irq/%u/actions", number);
+	if (name)
+		name[MIN(strcspn(name, "\n"), MAX_INTERRUPT_NAME)] = '\0';
+	if (name && *name)
+		writer_name_thread(writer, id, name);
+	free(name);
+	return id;
+}
+
 static void write_event(const struct system_events *events, struct writer *writer,
 			const struct sched_event *event)
 {
@@ -130,6 +148,8 @@ static void write_event(const struct system_events *events, struct writer *write
 		write_clock(events, writer, event);
 	if (event->kind == SYSTEM_CLOCK)
 		return;
+	if (event->kind == SYSTEM_WAKE_STEP && event->detail == WAKE_IRQ)
+		out.other = name_interrupt(writer, event->other_pid);
 	if (event->tid) {
 		name_thread(writer, event->other ?: event->tid, event->name);
 		out.values[SYSTEM_DURATION] = event->duration;
