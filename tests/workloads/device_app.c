@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Makes system calls on a terminal's master, which stands in for an accelerator's node. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/select.h>
@@ -15,7 +16,10 @@
 #define HIGH_FD 700
 #define WAIT_MS 10
 
-static int node, quiet_pipe[2];
+int clFlush(struct pollfd *queue);
+int clFinish(struct pollfd *queue);
+
+static int node, quiet_pipe[2], arrived;
 
 TRACED void own_layer(void (*work)(int), int value)
 {
@@ -96,10 +100,21 @@ static void reuse(int count)
 	own_infer(ask, open("/dev/null", O_RDONLY));
 }
 
+/* The poll is the longer call, but the select is the one that grows. */
+static void submit_and_wait(int extra_ms)
+{
+	fd_set set;
+
+	FD_ZERO(&set);
+	FD_SET(node, &set);
+	select(node + 1, NULL, NULL, &set, &(struct timeval){ .tv_usec = extra_ms * 1000L });
+	wait_ms(300);
+}
+
 static void stall(int count)
 {
 	for (int i = 0; i < count; i++)
-		own_infer(wait_ms, i == count / 2 ? 400 : 1);
+		own_infer(submit_and_wait, i == 1 ? 200 : 0);
 }
 
 static void wait_for_timer(int milliseconds)
@@ -132,9 +147,44 @@ static void burst(int count)
 	own_infer(ask_often, 1);
 }
 
+static void flush_and_finish(int unused)
+{
+	struct pollfd queue = { node, POLLPRI };
+
+	clFlush(&queue);
+	clFinish(&queue);
+}
+
+static void opencl(int count)
+{
+	own_infer(flush_and_finish, 0);
+}
+
+static void *join_crowd(void *unused)
+{
+	__atomic_add_fetch(&arrived, 1, __ATOMIC_RELAXED);
+	wait_ms(-1);
+	return NULL;
+}
+
+/* More threads in one function of the kernel than its return probe has room for. */
+static void crowd(int count)
+{
+	pthread_t threads[count];
+
+	for (int i = 0; i < count; i++)
+		pthread_create(&threads[i], NULL, join_crowd, NULL);
+	while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < count)
+		usleep(1000);
+	usleep(WAIT_MS * 1000);
+	close(quiet_pipe[1]);
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
 static void hang(int count)
 {
-	touch("ready");
+	meet("ready", "go");
 	own_infer(wait_ms, 60000);
 }
 
@@ -144,7 +194,8 @@ int main(int argc, char **argv)
 		{ "kinds", kinds },	{ "reuse", reuse },
 		{ "stall", stall },	{ "anonymous", anonymous },
 		{ "burst", burst },	{ "hang", hang },
-		{ "loose", ask_often }, {},
+		{ "loose", ask_often }, { "opencl", opencl },
+		{ "crowd", crowd },	{},
 	};
 
 	node = open("/dev/ptmx", O_RDWR | O_NOCTTY);

@@ -170,16 +170,20 @@ static char *attach(struct call_probes *probes, u32 kprobe_type)
 
 static int find_targets(struct call_probes *probes, u32 *kprobe_type)
 {
-	char *type = read_file(NULL, "/sys/bus/event_source/devices/kprobe/type");
+	int err = device_nodes_find(&probes->nodes, probes->setup.devices);
+	char *type;
 
-	*kprobe_type = type ? strtoul(type, NULL, 10) : 0;
-	free(type);
-	if (probes->setup.functions && !*kprobe_type)
+	err = err ?: kernel_functions_find(&probes->functions, probes->setup.functions);
+	if (err || !probes->functions)
+		return err;
+	type = read_file(NULL, "/sys/bus/event_source/devices/kprobe/type");
+	if (!type)
 		return fail(
 			ENOTSUP,
 			"--kernel needs kprobes: boot a kernel with CONFIG_KPROBES=y and CONFIG_KPROBE_EVENTS=y");
-	return device_nodes_find(&probes->nodes, probes->setup.devices) ?:
-		       kernel_functions_find(&probes->functions, probes->setup.functions);
+	*kprobe_type = strtoul(type, NULL, 10);
+	free(type);
+	return 0;
 }
 
 int call_probes_open(struct call_probes **opened, const struct call_probes_setup *setup)
@@ -187,7 +191,7 @@ int call_probes_open(struct call_probes **opened, const struct call_probes_setup
 	bool is_named = setup->devices || setup->functions;
 	struct call_probes *probes;
 	char *why = NULL;
-	u32 kprobe_type;
+	u32 kprobe_type = 0;
 	int err;
 
 	*opened = NULL;
