@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Makes system calls on a terminal's master, which stands in for an accelerator's node. */
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -182,6 +183,34 @@ static void crowd(int count)
 		pthread_join(threads[i], NULL);
 }
 
+static void ask_parent(int unused)
+{
+	getppid();
+}
+
+/* The least of several rounds, in nanoseconds for each call. */
+static void print_cost(void (*call)(int), int fd, int count)
+{
+	long long least = LLONG_MAX;
+
+	for (int round = 0; round < 20; round++) {
+		long long start = clock_ns(), ns;
+
+		for (int i = 0; i < count; i++)
+			call(fd);
+		ns = clock_ns() - start;
+		least = ns < least ? ns : least;
+	}
+	printf("%f\n", (double)least / count);
+}
+
+static void costs(int count)
+{
+	print_cost(ask_parent, 0, count);
+	print_cost(ask, quiet_pipe[0], count);
+	print_cost(ask, node, count);
+}
+
 static void hang(int count)
 {
 	meet("ready", "go");
@@ -191,11 +220,17 @@ static void hang(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "kinds", kinds },	{ "reuse", reuse },
-		{ "stall", stall },	{ "anonymous", anonymous },
-		{ "burst", burst },	{ "hang", hang },
-		{ "loose", ask_often }, { "opencl", opencl },
-		{ "crowd", crowd },	{},
+		{ "kinds", kinds },
+		{ "reuse", reuse },
+		{ "stall", stall },
+		{ "anonymous", anonymous },
+		{ "burst", burst },
+		{ "hang", hang },
+		{ "loose", ask_often },
+		{ "opencl", opencl },
+		{ "crowd", crowd },
+		{ "costs", costs },
+		{},
 	};
 
 	node = open("/dev/ptmx", O_RDWR | O_NOCTTY);
