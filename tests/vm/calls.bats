@@ -3,22 +3,27 @@
 # Calls into a driver with no tracepoints and no BTF, whose own clock readings are the truth. One
 # recording serves all, because kernel probes are slow to set in a guest.
 # shellcheck disable=SC2016,SC2154
-load ../../helpers
+# bats file_tags=guest
+load ../helpers
 
 CROWD=30
 
 setup_file() {
+	((IN_GUEST)) || skip "kernel probes are tested only in a guest"
 	cd "$BATS_FILE_TMPDIR" || return
-	[[ -e /dev/vnpu ]] || insmod "$MODULES/vnpu.ko"
+	insmod "${MODULES:-$BUILD/vm/$(uname -r | cut -d. -f1,2)/npu}/vnpu.ko"
 	# Under the name of a known accelerator, and where the kernel's types cannot be read.
 	ln -s vnpu /dev/rknpu
 	unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh \
 		"$INFTRACE" record -q --inference vnpu_app:infer --kernel 'vnpu:vnpu_*_input' --kernel vnpu_ioctl \
 		--kernel 'vnpu:vnpu_[ef][xi]*' --kernel vmlinux:do_sys_poll -- sh -c \
 		'"$W/vnpu_app" plain:3 poll slow:2 timeout:2 plain:5 threaded:8 && "$W/device_app" crowd '$CROWD > own.json
-	rm /dev/rknpu
 	inftrace timeline --json > all.json
 	inftrace report --json > report.json
+}
+
+teardown_file() {
+	((!IN_GUEST)) || { rm /dev/rknpu && rmmod vnpu; }
 }
 
 setup() {
