@@ -128,6 +128,6 @@ run-test-vm: $(GUEST_SUITES)
 run-test run-test-vm:
 	tests/run.sh $(abspath $(BUILD)) verdict
 
-run-bench: all $(W)/armnn_app $(W)/opencl_app $(W)/spans $(W)/spans-pg
+run-bench: all $(W)/device_app $(W)/armnn_app $(W)/opencl_app $(W)/spans $(W)/spans-pg
 	tests/bench/bench.py $(BUILD) $(PARTS)
 include tests/fuzz/Makefile

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/baseline.h"
 
+#include "analysis/device.h"
 #include "util/containers.h"
 
 #define NR_GUESSES (1 << 16)
@@ -85,10 +86,17 @@ static void count_all(struct baseline *baseline, const struct parts *parts,
 		count(baseline, parts, (struct cell_key){ ANYWHERE, 0, cause }, NULL,
 		      totals[cause]);
 	array_for_each(call, inference->calls) {
-		if (call_is_timed(call))
+		if (call_is_timed(call) || call_is_on_node(call))
 			count(baseline, parts,
 			      (struct cell_key){ call->label->id, 0, ON_THE_DEVICE }, NULL,
-			      call_device_ns(call));
+			      call_is_timed(call) ? call_device_ns(call) :
+						    call->host.end_ns - call->host.start_ns);
+	}
+	array_for_each(span, inference->spans) {
+		if (span_is_in_driver(inference, span))
+			count(baseline, parts,
+			      (struct cell_key){ span->label->id, 0, ON_THE_DEVICE }, NULL,
+			      span->end_ns - span->start_ns);
 	}
 }
 

@@ -47,7 +47,7 @@ void baseline_release(struct baseline *baseline);
 /* Adds it if it is missing, which moves the others. @layer may be NULL. */
 struct cell *baseline_cell(struct baseline *baseline, const struct layer *layer, u32 cause);
 struct cell *baseline_total(struct baseline *baseline, enum cause cause);
-/* Of the commands with this label. */
+/* Of the commands, calls on a node or kernel functions with this label. */
 u64 baseline_device_excess(struct baseline *baseline, const struct label *label);
 
 static inline u64 median_of(const struct stats *stats)

@@ -254,7 +254,8 @@ static void add_event(struct correlator *correlator, const struct kernel_event *
 
 static void add_system_event(struct correlator *correlator, const struct system_event *event)
 {
-	bool gives_state = event->kind == SYSTEM_STATE || event->kind == SYSTEM_WATCHED;
+	bool gives_state = event->kind == SYSTEM_STATE || event->kind == SYSTEM_WATCHED ||
+			   event->kind == SYSTEM_WAKE_STEP;
 
 	if (correlator->sink.system_event)
 		correlator->sink.system_event(correlator->sink.context, event);

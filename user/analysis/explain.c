@@ -81,6 +81,7 @@ static int pass(struct search *search, void (*visit)(void *, const struct infere
 			     .context = search,
 			     .ignores_events = true,
 			     .wants_schedule = true,
+			     .wants_spans = true,
 			     .ignores_holders = visit == compare_with,
 			     .endless = ENDLESS_EMPTIED,
 			     .wants = visit == compare_with ? may_compare : may_be_slowest };

@@ -38,8 +38,8 @@ static u64 key_of(struct meanwhile *meanwhile, const struct system_event *event)
 
 	if (event->kind == SYSTEM_HOLDER)
 		return key_for(FOR_WAITERS, 0);
-	if (!event->tid ||
-	    (!gives_state && event->kind != SYSTEM_FAULTS && event->kind != SYSTEM_INTERRUPTS))
+	if (!event->tid || (!gives_state && event->kind != SYSTEM_FAULTS &&
+			    event->kind != SYSTEM_INTERRUPTS && event->kind != SYSTEM_WAKE_STEP))
 		return key_for(FOR_ALL, 0);
 	if (hmlen(meanwhile->is_caller) > MAX_THREADS)
 		hmfree(meanwhile->is_caller);

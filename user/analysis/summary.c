@@ -340,6 +340,8 @@ static void add_inference(void *context, const struct inference *inference)
 	add_counts(builder, &model->counters, inference, inference->counts_at);
 	model->shared_counters += !!(call->flags & CALL_SHARES_COUNTERS);
 	has_states = schedule_build(&builder->schedule, inference);
+	if (has_states && arrlen(inference->calls))
+		wake_rows_add(&model->wake_ups, &builder->schedule, builder->reader);
 	if (has_states)
 		count_states(builder, &model->states, &model->stats, call->track.tid,
 			     call->start_ns, call->end_ns);
@@ -483,6 +485,7 @@ static void model_release(struct model_row *model)
 	}
 	for (int use = 0; use < NR_USES; use++)
 		stats_release(&model->uses[use]);
+	wake_rows_free(model->wake_ups);
 	release_layers(model->layers);
 	release_counters(model->counters);
 	pacing_release(&model->pacing);

@@ -10,6 +10,7 @@
 #include "analysis/schedule.h"
 #include "analysis/stats.h"
 #include "analysis/tokens.h"
+#include "analysis/wake_ups.h"
 #include "capture/reader.h"
 
 /* Over the runs whose thread's states are known. */
@@ -106,6 +107,7 @@ struct model_row {
 	bool uses_opencl;
 	struct stats uses[NR_USES];
 	struct device_row *device_rows[NR_DEVICE_TABLES];
+	struct wake_row *wake_ups; /* in the inferences that call a device */
 };
 
 /* The whole of which a layer's time is a part. */

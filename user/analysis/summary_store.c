@@ -121,6 +121,13 @@ static void code_device_table(struct codec *codec, struct device_row **rows)
 	ARRAY(code_device_row, *rows);
 }
 
+static void code_wake_row(struct codec *codec, struct wake_row *row)
+{
+	row->name = codec_text(codec, row->name);
+	codec->in.bad |= !row->name;
+	FIXED(code_stats, row->figures);
+}
+
 static void code_backend(struct codec *codec, struct backend_row *row)
 {
 	row->name = codec_shared_text(codec, row->name);
@@ -174,6 +181,7 @@ static void code_model(struct codec *codec, struct model_row *model)
 	NUMBER(model->traced_count);
 	NUMBER(model->traced_ns);
 	NUMBER(model->tracing_ns);
+	ARRAY(code_wake_row, model->wake_ups);
 }
 
 static void code_driver(struct codec *codec, struct driver_row *row)

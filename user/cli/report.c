@@ -33,7 +33,7 @@ static const struct argp_option option_list[] = {
 	  "Add each layer's back end, shapes and data types; with =only, list the layers in order and with no times" },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON object" },
 	{ "csv", KEY_CSV, "TABLE", 0,
-	  "Print inferences, layers, drivers, kernels, transfers, calls, jobs, counters, periods, spans, histogram or slowest as CSV" },
+	  "Print inferences, layers, drivers, kernels, transfers, calls, jobs, counters, periods, spans, histogram, slowest or wake-ups as CSV" },
 	{},
 };
 
@@ -47,10 +47,10 @@ static int parse_sort(struct argp_state *state, const char *text)
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	static const char *const tables[NR_CSV_TABLES] = { "inferences", "layers",    "drivers",
-							   "kernels",	 "transfers", "calls",
-							   "jobs",	 "counters",  "periods",
-							   "spans",	 "histogram", "slowest" };
+	static const char *const tables[NR_CSV_TABLES] = {
+		"inferences", "layers",	 "drivers", "kernels",	 "transfers", "calls",	 "jobs",
+		"counters",   "periods", "spans",   "histogram", "slowest",   "wake-ups"
+	};
 	struct options *options = state->input;
 
 	switch (key) {

@@ -81,6 +81,8 @@ static void append_culprit(char **text, const struct baseline *baseline,
 		append_speed(text, baseline, culprit);
 	} else if (finding->cause == CAUSE_DEVICE) {
 		append_device(text, culprit);
+		if (finding->function)
+			append_text(text, " (%s)", finding->function->name ?: "?");
 	} else if (finding->cause == CAUSE_PAGE_FAULTS) {
 		append_text(text, "%s", culprit->state == STATE_BLOCKED ? " that blocked" : "");
 	} else if (culprit->tid) {

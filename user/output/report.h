@@ -19,6 +19,7 @@ enum csv_table {
 	CSV_SPANS,
 	CSV_HISTOGRAM,
 	CSV_SLOWEST,
+	CSV_WAKE_UPS,
 	NR_CSV_TABLES,
 };
 

@@ -323,6 +323,24 @@ static void put_slowest(FILE *out, const struct summary *summary)
 	}
 }
 
+static void put_wake_ups(FILE *out, const struct summary *summary)
+{
+	fputs(",name,figure", out);
+	put_stats_heading(out, "");
+	fputs(LAST_COLUMN, out);
+	array_for_each(model, summary->models) {
+		array_for_each(row, model->wake_ups) {
+			for (int i = 0; i < NR_WAKE_FIGURES; i++) {
+				begin_row(out, model->label);
+				put_text(out, row->name);
+				put_text(out, wake_figure_names[i]);
+				put_stats(out, summary, &row->figures[i], row->figures[i].count);
+				end_row(out, model->label);
+			}
+		}
+	}
+}
+
 void report_csv(const struct summary *summary, enum csv_table table, FILE *out)
 {
 	static typeof(put_models) *const writers[NR_CSV_TABLES] = {
@@ -330,6 +348,7 @@ void report_csv(const struct summary *summary, enum csv_table table, FILE *out)
 		[CSV_DRIVERS] = put_drivers,	  [CSV_COUNTERS] = put_counters,
 		[CSV_PERIODS] = put_periods,	  [CSV_SPANS] = put_spans,
 		[CSV_HISTOGRAM] = put_histograms, [CSV_SLOWEST] = put_slowest,
+		[CSV_WAKE_UPS] = put_wake_ups,
 	};
 
 	fputs(FIRST_COLUMNS, out);

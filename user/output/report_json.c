@@ -49,6 +49,20 @@ void report_model_name_json(struct json *json, const struct label *model)
 		json_text(json, "phase", model->phase);
 }
 
+static void put_wake_ups(struct json *json, const struct summary *summary,
+			 const struct model_row *model)
+{
+	json_begin_array(json, "wake_ups");
+	array_for_each(row, model->wake_ups) {
+		json_begin_object(json, NULL);
+		json_text(json, "name", row->name);
+		for (int i = 0; i < NR_WAKE_FIGURES; i++)
+			put_stats_object(json, wake_figure_names[i], summary, &row->figures[i]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void put_uses(struct json *json, const struct summary *summary,
 		     const struct model_row *model)
 {
@@ -247,6 +261,8 @@ static void put_model(struct json *json, const struct summary *summary,
 	}
 	if (model->uses_device)
 		put_uses(json, summary, model);
+	if (model->wake_ups)
+		put_wake_ups(json, summary, model);
 	if (summary->facts->counters)
 		report_npus_json(json, summary, model);
 	json_end_object(json);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "output/schedule_json.h"
 
+#include "output/wake_ups.h"
 #include "util/containers.h"
 
 static void put_states(struct json *json, const char *key, const struct thread_states *states)
@@ -15,7 +16,7 @@ static void put_states(struct json *json, const char *key, const struct thread_s
 	json_end_object(json);
 }
 
-static void put_task(struct json *json, const struct schedule *schedule, u32 tid, u32 pid)
+void task_json(struct json *json, const struct schedule *schedule, u32 tid, u32 pid)
 {
 	json_text(json, "name", inference_thread_name(schedule->inference, tid));
 	json_measured(json, "pid", !(tid & TID_OUTSIDE), pid);
@@ -30,7 +31,7 @@ static void put_holders(struct json *json, const struct schedule *schedule,
 	json_begin_array(json, "preempted_by");
 	array_for_each(holder, holders) {
 		json_begin_object(json, NULL);
-		put_task(json, schedule, holder->tid, holder->pid);
+		task_json(json, schedule, holder->tid, holder->pid);
 		json_number(json, "ns", holder->ns);
 		json_end_object(json);
 	}
@@ -55,9 +56,10 @@ static void put_stretch(struct json *json, const struct schedule *schedule,
 		json_bool(json, "in_page_fault", true);
 	if (stretch->flags & CHANGE_BY_INTERRUPT)
 		json_bool(json, "woken_by_interrupt", true);
+	wake_up_json(json, schedule, stretch);
 	if (stretch->waker) {
 		json_begin_object(json, "woken_by");
-		put_task(json, schedule, stretch->waker, stretch->waker_pid);
+		task_json(json, schedule, stretch->waker, stretch->waker_pid);
 		json_end_object(json);
 	}
 	json_end_object(json);

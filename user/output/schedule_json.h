@@ -9,5 +9,6 @@
 void schedule_json(struct json *json, const struct schedule *schedule);
 void schedule_layer_json(struct json *json, const struct schedule *schedule,
 			 const struct layer *layer);
+void task_json(struct json *json, const struct schedule *schedule, u32 tid, u32 pid);
 
 #endif

@@ -2,6 +2,7 @@
 #include "output/schedule_text.h"
 
 #include "output/table.h"
+#include "output/wake_ups.h"
 #include "util/containers.h"
 
 #define MAX_WAITS 3
@@ -65,8 +66,12 @@ static void print_longest_waits(const struct schedule *schedule, FILE *out)
 			arrput(waits, *stretch);
 	}
 	array_sort(waits, compare_lengths);
-	for (size_t i = 0; i < arrlenu(waits) && i < MAX_WAITS; i++)
+	for (size_t i = 0; i < arrlenu(waits) && i < MAX_WAITS; i++) {
 		print_wait(schedule, &waits[i], out);
+		wake_up_text(schedule,
+			     schedule_stretch_at(schedule, schedule->threads, waits[i].start_ns),
+			     out);
+	}
 	arrfree(waits);
 }
 

@@ -2,6 +2,7 @@
 #include "output/trace_sched.h"
 
 #include "output/trace_incidents.h"
+#include "output/trace_wakes.h"
 #include "util/containers.h"
 
 /* What a thread's next event will show to be true, or else leave unknown. */
@@ -31,6 +32,7 @@ struct trace_sched {
 	struct system_event *selected;
 	u64 thermal_track;
 	struct trace_incidents incidents;
+	struct trace_wakes wakes;
 };
 
 struct trace_sched *trace_sched_new(struct reader *reader, struct trace_ids *ids,
@@ -38,8 +40,12 @@ struct trace_sched *trace_sched_new(struct reader *reader, struct trace_ids *ids
 {
 	struct trace_sched *sched = xmalloc(sizeof(*sched));
 
-	*sched = (struct trace_sched){ reader, ids, format, stream,
-				       .incidents = { ids, format, stream } };
+	*sched = (struct trace_sched){ reader,
+				       ids,
+				       format,
+				       stream,
+				       .incidents = { ids, format, stream },
+				       .wakes = { reader, ids, format, stream } };
 	return sched;
 }
 
@@ -196,6 +202,7 @@ static void add_thermal(struct trace_sched *sched, const struct system_event *ev
 
 void trace_sched_add(struct trace_sched *sched, const struct system_event *event)
 {
+	trace_wakes_add(&sched->wakes, event);
 	if (event->kind == SYSTEM_STATE || event->kind == SYSTEM_WATCHED) {
 		if (state_change_of(event).from == STATE_RUNNING)
 			end_clocks(sched, event);
@@ -243,6 +250,7 @@ void trace_sched_finish(struct trace_sched *sched)
 	map_for_each(thread, sched->threads)
 		leave_cpu(sched, thread, STATE_UNKNOWN);
 	trace_incidents_finish(&sched->incidents);
+	trace_wakes_release(&sched->wakes);
 	arrfree(sched->selected);
 	hmfree(sched->threads);
 	hmfree(sched->cpus);
