@@ -124,6 +124,9 @@ static void queue_line(struct incidents *incidents, struct incident *line)
 
 	queued->sample = (struct kernel_event){ .time = line->time };
 	queued->line = *line;
+	/* Lines that the kernel overwrote may have been of any level. */
+	incidents->lost += line->skipped;
+	queued->line.skipped = 0;
 	queued->line.text = memcpy(queued->text, line->text, size);
 	incident_release(line);
 	on_sample(incidents, &queued->sample);

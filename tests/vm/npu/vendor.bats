@@ -58,16 +58,30 @@ words() {
 		(.clocks[] | [.lowest_hz, .lowest_from])]')"
 }
 
-@test "a known node needs no option, and a flood of the log is cut, counted, and hides no error" {
+# Three jobs of the rig's other driver, which a timer suspends after each.
+autosuspend_thrice() {
+	cd /sys/bus/platform/devices/npu.0 || return
+	for _ in 1 2 3; do
+		until [[ $(< power/runtime_status) == suspended ]]; do sleep 0.05; done
+		echo 1000 0 0 0 0 > job
+	done
+}
+
+@test "a known node needs no option, autosuspends are told from their timers, and a flood hides no error" {
+	export -f autosuspend_thrice
 	cp -a /dev/vnpu /dev/rknpu
 	echo on > /proc/sys/kernel/printk_devkmsg
 	echo '<3>before the recording' > /dev/kmsg
-	record -q "${APP[@]}" -- sh -c 'echo "<3>before the first call" > /dev/kmsg; $0 plain
-		for i in $(seq 1200); do echo "<7>noise $i"; done > /dev/kmsg; $0 timeout' "$W/vnpu_app" > /dev/null
+	record -q --no-npu "${APP[@]}" -- bash -c 'echo "<3>before the first call" > /dev/kmsg; $0 plain
+		for i in $(seq 1200); do echo "<7>noise $i"; done > /dev/kmsg; $0 timeout
+		autosuspend_thrice' "$W/vnpu_app" > /dev/null
 	is '["before the first call","timed out"]' \
 		"$(report '.kernel_warnings | map(.text | capture("(?<part>before.*|timed out)").part)')"
 	has "came too fast" "$(report .notes)"
 	inftrace export --format chrome -o trace.json 2> /dev/null
+	is '["resume","suspend","resume","suspend","resume"]' "$(jq -c '.traceEvents |
+		first(.[] | select(.args.name == "Power of npu.0")) as $track |
+		map(select(.cat == "power" and .pid == $track.pid and .tid == $track.tid)) | sort_by(.ts) | map(.name)[:5]' trace.json)"
 	is '[1200,"noise 1200",true]' "$(jq -c '[.traceEvents[] | select(.cat == "kernel_log" and (.name | startswith("noise")))] |
 		[length + (map(.args.skipped // 0) | add), max_by(.ts).name,
 			length <= 502 + (map(.ts) | max - min) / 1e6 * 20 + 40]' trace.json)"
