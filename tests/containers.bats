@@ -63,10 +63,8 @@ traces_service() {
 @test "a name that is only in a container's mapped file is read from that file" {
 	make_image
 	printf 'conv7\0' > names
-	printf '%s\n' '[runtime]' 'name = r' '[inference]' 'symbol = own_infer' \
-		'[layer]' 'symbol = own_layer' 'name = arg1' > r.ini
 	contain overlay /app/rough mapped 1
-	start_record --runtime-file r.ini -p "$pid"
+	start_record --runtime-file "$TESTS/workloads/rough.ini" -p "$pid"
 	await_recording
 	touch go
 	eventually statuses_are "1 ok"

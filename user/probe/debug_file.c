@@ -20,7 +20,9 @@ static bool may_describe(int fd, const struct elf_file *file)
 static bool attach(struct elf_file *file, const char *build_id, const char *path)
 {
 	int fd = open_regular_file(path);
-	struct elf_file *debug = fd >= 0 && may_describe(fd, file) ? elf_file_open(fd) : NULL;
+	struct elf_file *debug = fd >= 0 && may_describe(fd, file) && !elf_file_is_too_large(fd) ?
+					 elf_file_open(fd) :
+					 NULL;
 	char *its_id = debug ? elf_file_build_id(debug) : NULL;
 	bool fits = its_id && strcmp(its_id, build_id) == 0 && !elf_file_is_stripped(debug);
 

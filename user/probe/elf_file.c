@@ -16,6 +16,8 @@
 
 #define MAX_SYMBOL_SIZE 4096
 #define MAX_SLOTS (1 << 21)
+#define MAX_SEARCHED_BYTES (UINT64_C(8) << 30)
+#define MAX_NOTE_BYTES (16 << 20)
 
 struct slot_relocation {
 	Elf64_Rela entry;
@@ -110,6 +112,17 @@ static void read_dynamic(struct elf_file *file)
 	}
 }
 
+/* libelf takes memory for each section as it opens a file. No linker makes that many. */
+static bool has_uncounted_parts(int fd)
+{
+	Elf64_Ehdr header = {};
+
+	return pread(fd, &header, sizeof(header), 0) > 0 &&
+	       memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	       header.e_machine == arch.elf_machine &&
+	       (header.e_phnum == PN_XNUM || (header.e_shoff && !header.e_shnum));
+}
+
 struct elf_file *elf_file_open(int fd)
 {
 	struct elf_file *file = xcalloc(1, sizeof(*file));
@@ -118,7 +131,7 @@ struct elf_file *elf_file_open(int fd)
 
 	elf_version(EV_CURRENT);
 	file->fd = fd;
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	file->elf = has_uncounted_parts(fd) ? NULL : elf_begin(fd, ELF_C_READ, NULL);
 	if (!gelf_getehdr(file->elf, &header) || header.e_machine != arch.elf_machine ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    (header.e_type != ET_EXEC && header.e_type != ET_DYN)) {
@@ -150,6 +163,27 @@ void elf_file_close(struct elf_file *file)
 		close(file->debug->fd);
 	elf_file_close(file->debug);
 	free(file);
+}
+
+bool elf_file_is_too_large(int fd)
+{
+	struct elf_file *file = elf_file_open(fd);
+	u64 searched = 0, notes = 0;
+
+	if (!file)
+		return has_uncounted_parts(fd);
+	array_for_each(section, file->sections) {
+		const Elf64_Shdr *header = &section->header;
+
+		if (header->sh_type != SHT_PROGBITS || section_is_code(section) ||
+		    section_is_data(section))
+			searched += header->sh_size;
+		notes += header->sh_type == SHT_NOTE ? header->sh_size : 0;
+	}
+	array_for_each(segment, file->segments)
+		notes = MAX(notes, segment->p_type == PT_NOTE ? segment->p_filesz : 0);
+	elf_file_close(file);
+	return searched > MAX_SEARCHED_BYTES || notes > MAX_NOTE_BYTES;
 }
 
 void elf_file_set_debug_file(struct elf_file *file, struct elf_file *debug)

@@ -58,6 +58,8 @@ int open_regular_file(const char *path);
 /* NULL unless it is a program or library for this machine. @fd stays the caller's. */
 struct elf_file *elf_file_open(int fd);
 void elf_file_close(struct elf_file *file);
+/* True for an ELF file that would take minutes, or gigabytes, to search. */
+bool elf_file_is_too_large(int fd);
 
 /* Takes over @debug, which has the symbols that were stripped from @file, and its descriptor. */
 void elf_file_set_debug_file(struct elf_file *file, struct elf_file *debug);

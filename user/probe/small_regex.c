@@ -6,7 +6,7 @@
 
 #include "util/util.h"
 
-#define MAX_COPIES 1024
+#define MAX_COPIES 256
 
 /* As if each repeat enclosed all the others, and even one in brackets were one. */
 static bool has_many_copies(const char *text)
@@ -41,7 +41,7 @@ char *small_regex_compile(regex_t *regex, const char *text)
 {
 	if (has_many_copies(text))
 		return xstrdup(
-			"this pattern repeats too much: keep to 10 of * + ? and to small counts in { }");
+			"this pattern repeats too much: keep to 8 of * + ? and to small counts in { }");
 	if (refers_back(text))
 		return xstrdup("a pattern cannot refer back to a group");
 	return regcomp(regex, text, REG_EXTENDED) ?
