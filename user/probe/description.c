@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "probe/arch.h"
+#include "probe/description_size.h"
 #include "probe/expression.h"
 #include "probe/layout.h"
 #include "probe/rule_keys.h"
 #include "util/containers.h"
 
 #define MAX_FILE_SIZE (1 << 20)
-#define MAX_SECTIONS 1000
 #define MAX_TABLE_SIZE 65536
 
 const char *const role_names[NR_ROLES] = {
@@ -154,10 +154,6 @@ static int read_runtime(struct parser *parser)
 			&parser->sections, section->number,
 			xstrdup("the name " USER_RUNTIME
 				" is for the functions of --inference and --layer: take another"));
-	if (arrlen(parser->sections.all) > MAX_SECTIONS)
-		return sections_fail(
-			&parser->sections, section[MAX_SECTIONS].number,
-			xasprintf("a description has at most %d sections", MAX_SECTIONS));
 	drop_runtime(parser->rules, parser->runtime);
 	array_for_each(line, lines)
 		err = err   ?:
@@ -312,7 +308,9 @@ static int add_description(struct rules *rules, const char *origin, const char *
 			   bool from_file)
 {
 	struct parser parser = { rules, .from_file = from_file };
-	int err = sections_parse(&parser.sections, origin, text) ?: read_runtime(&parser);
+	int err = sections_parse(&parser.sections, origin, text)   ?:
+			  description_check_size(&parser.sections) ?:
+								     read_runtime(&parser);
 
 	array_for_each(section, parser.sections.all) {
 		if (!err && strcmp(section->kind, "names") == 0)

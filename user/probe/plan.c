@@ -296,6 +296,11 @@ struct binary *plan_get(struct plan *plan, const char *path, const char *name)
 	binary = hmget(plan->binaries, version);
 	if (!binary || !binary->users)
 		binary = find_in_use(plan, &version, fd) ?: binary;
+	if (!binary && elf_file_is_too_large(fd)) {
+		close(fd);
+		errno = EFBIG;
+		return NULL;
+	}
 	if (!binary) {
 		binary = xcalloc(1, sizeof(*binary));
 		binary->path = xstrdup(name);
