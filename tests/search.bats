@@ -2,24 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # shellcheck disable=SC2154
 load helpers
+load search
 
-DESCRIPTION=$TESTS/workloads/hidden.ini
 VARIANTS=(gcc-pie gcc-fixed gcc-static gcc-relr gcc-shared clang-pie clang-fixed clang-relr)
 
 probes() {
 	XDG_CACHE_HOME=$PWD/cache inftrace probes "$@"
 }
 
-# "ADDRESS NAME" for each function that hidden.ini finds in a file.
 found_in() {
-	probes --runtime-file "$DESCRIPTION" "$1" | awk -F '  +' '$3 == "hidden" && $4 ~ /^0x/ { print $4, $NF }' | sort
-}
-
-# The same from nm, for each of its sections.
-truth_of() {
-	nm -C "$1" | sed -E 's/^0*([0-9a-f]+) . /0x\1 /; s/\([^()]*\)$//' |
-		awk 'NR == FNR { wanted[$0]; next } substr($0, length($1) + 2) in wanted' \
-			<(sed -En 's/^\[(inference|layer|driver) (.*)\]$/\2/p' "$DESCRIPTION") - | sort -u
+	probes --runtime-file "$DESCRIPTION" "$1" | found_functions
 }
 
 # describe LINE...: writes own.ini.

@@ -6,16 +6,12 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-arch=${1##*-}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-mkdir -p "$2" "$work"/{lists/partial,cache}
+# shellcheck source=tests/vm/apt.bash
+source "$here/apt.bash"
+arch=$(grep -oE 'a(md|rm)64' <<< "$1")
+mkdir -p "$2"
 folder=$(realpath "$2")
-cd "$work"
-
-# Lists of its own, so that the machine need not know of a second architecture.
-apt=(-o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o APT::Sandbox::User=root
-	-o "APT::Architectures=amd64,$arch")
+private_apt amd64 "$arch"
 
 # needed_by PACKAGE PATTERN
 needed_by() {
@@ -41,7 +37,6 @@ copy_modules() {
 		done
 }
 
-apt-get "${apt[@]}" update -qq
 image=$(needed_by "$1" linux-image)
 release=${image#linux-image-}
 unpack package "$image:$arch" "busybox-static:$arch"

@@ -2,12 +2,14 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # run.sh FOLDER COMMAND...: runs a command in a guest with FOLDER's kernel and no network.
 # QEMU_WRAPPER names a program that is given QEMU's command line, to add hardware to it.
+# JOB_FOLDER is writable in the guest, as /run/job. ARM64_CPU names another CPU than a Cortex-A53.
 set -euo pipefail
 
 kernel=$1
 shift
-job=$(mktemp -d)
-trap 'rm -rf "$job"' EXIT
+job=${JOB_FOLDER:-$(mktemp -d)}
+[[ ${JOB_FOLDER-} ]] || trap 'rm -rf "$job"' EXIT
+rm -f "$job/status"
 {
 	echo 'export HOME=/root TMPDIR=/run IN_GUEST=1'
 	printf 'cd %q && ' "$PWD"
@@ -15,7 +17,7 @@ trap 'rm -rf "$job"' EXIT
 } > "$job/script"
 
 if [[ $(< "$kernel/arch") == arm64 ]]; then
-	machine=(qemu-system-aarch64 -M virt -cpu cortex-a53)
+	machine=(qemu-system-aarch64 -M virt -cpu "${ARM64_CPU:-cortex-a53}")
 	console=ttyAMA0
 else
 	machine=(qemu-system-x86_64 -cpu Nehalem)

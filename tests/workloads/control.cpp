@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 extern "C" int plugin_infer(int value);
+extern "C" void plugin_check(int *counter);
 
 static jmp_buf landing;
 static ucontext_t scheduler, coroutines[2];
@@ -150,11 +151,13 @@ TRACED void infer_freeing(void *memory)
 	free(memory);
 }
 
+#ifdef __x86_64__
 // All of it is vector code, which the kernel cannot step.
 extern "C" __attribute__((naked)) void vector_only()
 {
 	asm("vpxor %xmm0, %xmm0, %xmm0; vpaddd %xmm0, %xmm0, %xmm0; ret");
 }
+#endif
 
 TRACED int infer_jump_table(int value)
 {
@@ -280,6 +283,12 @@ int main(int argc, char **argv)
 		{ "gap", REPEAT(infer_with_gap()) },
 		{ "backtrace", REPEAT(infer_backtrace()) },
 		{ "loose", REPEAT(layer_work(100)) },
+		{ "null-check", REPEAT((plugin_check(nullptr), i)) },
+		{ "all",
+		  [](int count) {
+			  for (const scenario *each = scenarios; each[1].name; each++)
+				  each->run(count);
+		  } },
 		{},
 	};
 

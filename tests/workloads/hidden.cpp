@@ -128,48 +128,77 @@ int branches_to_function(int value);
 void takes_addresses();
 }
 
+#ifdef __aarch64__
+asm(R"(
+	.macro take_address place
+	adrp x1, \place
+	add x1, x1, :lo12:\place
+	.endm
+	.macro branch_if_argument place
+	cbnz w0, \place
+	.endm
+	// Data behind a function's return.
+	.macro seem_to_take_address place
+	ret
+	take_address \place
+	.endm
+)");
+#else
+asm(R"(
+	.macro take_address place
+	lea \place(%rip), %rax
+	.endm
+	.macro branch_if_argument place
+	test %edi, %edi
+	jne \place
+	.endm
+	# The constant of this movabs reads as a lea.
+	.macro seem_to_take_address place
+	.byte 0x48, 0xb8, 0x48, 0x8d, 0x05
+	.long \place - . - 4
+	.byte 0
+	.endm
+)");
+#endif
+
 asm(R"(
 	.macro function name
-	.type \name, @function
+	.balign 4
+	.type \name, %function
 \name:	.cfi_startproc
 	.endm
 
 	.pushsection .text.unlikely, "ax"
 	function has_bare_fragment.cold
-	lea .Lbare(%rip), %rax
+	take_address .Lbare
 	ret
 	.cfi_endproc
 	function tail_called
-	lea .Ltail(%rip), %rax
+	take_address .Ltail
 	ret
 	.cfi_endproc
 	.popsection
 
 	.pushsection .text
 	function has_bare_fragment
-	test %edi, %edi
-	jne has_bare_fragment.cold
+	branch_if_argument has_bare_fragment.cold
 	ret
 	.cfi_endproc
 
 	function branches_to_function
-	test %edi, %edi
-	jne tail_called
+	branch_if_argument tail_called
 	ret
 	.cfi_endproc
 
-	# The constant of this movabs reads as a lea.
 	function decoy
-	.byte 0x48, 0xb8, 0x48, 0x8d, 0x05
-	.long .Ldecoy - . - 4
-	.byte 0
+	seem_to_take_address .Ldecoy
 	ret
 	.cfi_endproc
 
 	function takes_addresses
-	lea tail_called(%rip), %rax
+	take_address tail_called
 	.irp table, pointers, more_pointers, offsets, more_offsets, packed, more_packed
-	lea .L\table(%rip), %rax
+	take_address .L\table
 	.endr
 	ret
 	.cfi_endproc

@@ -41,7 +41,7 @@ struct instruction {
 	u64 slot;      /* the fixed word that an indirect call or jump goes through */
 	u64 table;     /* the fixed array of addresses that an indirect jump indexes */
 	u64 reference; /* an address that it puts in a register */
-	u64 base;      /* one that it puts in @to, for later instructions to add to */
+	u64 base;      /* if @has_base, one that it puts in @to, for later ones to add to */
 	u64 literal;   /* one among the code, that it loads from */
 	u32 sums;      /* a bit for each register that was last set to the sum of two */
 	u32 restores;  /* the same for those that calls keep, and that it takes off the stack */
@@ -50,11 +50,11 @@ struct instruction {
 	s32 addend;
 	u8 to;
 	u8 from;
+	bool has_base;
 	bool assigns;
 	bool loads; /* then another is @load */
 	struct load load;
-	u8 pushed; /* 1 more than the number in its encoding, if it pushes a register that calls
-		      keep */
+	u8 pushed;	     /* 1 more than the element of bypass_pushes that can stand in for it */
 	bool calls_register; /* @from, which is also that of an indirect jump on arm64 */
 	/* It tests whether @from is 0. A branch that does so is taken if @is_taken_on_zero says. */
 	bool tests_zero;

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
+#include "agent/assembly_arm64.h"
 #include "probe/arch.h"
 
 /* In an instruction, 31 is the stack pointer in some fields and zero in others. */
@@ -88,6 +89,7 @@ static void decode_address(u32 word, struct instruction *out)
 	out->base = IS_WIDE(word) ? ((out->address >> ADRP_SHIFT) + distance) << ADRP_SHIFT :
 				    out->address + distance;
 	out->reference = IS_WIDE(word) ? 0 : out->base;
+	out->has_base = true;
 	out->to = RD(word);
 }
 
@@ -311,6 +313,24 @@ static void decode_control(u32 word, const struct instruction *previous, struct 
 		out->clobbers = SCRATCH_REGISTERS;
 }
 
+static u8 pushed_by(u32 word, const struct instruction *instruction)
+{
+	bool makes_room = instruction->assigns && instruction->to == SP &&
+			  instruction->from == SP && instruction->addend < 0 &&
+			  instruction->addend % 16 == 0;
+	int steps = -instruction->addend / 16;
+
+	if (word == 0xd503245f || word == 0xd50324df) /* bti c, bti jc */
+		return 1 + PUSH_BTI;
+	if (word == 0xd503233f || word == 0xd503237f)
+		return 1 + (field(word, 6, 1) ? PUSH_PACIBSP : PUSH_PACIASP);
+	if (makes_room && (word & 0xffc07fff) == 0xa9807bfd)
+		return PUSH_FRAMES + steps;
+	if (makes_room && word >> 24 == 0xd1 && steps <= SPACE_PUSHES)
+		return PUSH_SPACES + steps;
+	return 0;
+}
+
 bool arch_decode(const u8 *code, size_t size, u64 address, const struct instruction *previous,
 		 struct instruction *out)
 {
@@ -343,6 +363,7 @@ bool arch_decode(const u8 *code, size_t size, u64 address, const struct instruct
 	}
 	out->takes_return_address |=
 		RD(word) == LINK || RN(word) == LINK || RT2(word) == LINK || RM(word) == LINK;
+	out->pushed = pushed_by(word, out);
 	out->sums |= previous ? previous->sums & ~out->clobbers : 0;
 	out->defers_landing = out->cost == COST_EMULATED && getauxval(AT_HWCAP2) & BTI_CAPABILITY;
 	return out->size;

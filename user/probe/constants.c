@@ -18,8 +18,9 @@ void constants_run(struct constants *constants, struct instruction *instruction)
 		instruction->reference = constants->values[instruction->from] + instruction->addend;
 	constants->known &= ~instruction->clobbers | instruction->restores;
 	constants->loaded &= ~instruction->clobbers;
-	if (adds || instruction->base) {
-		constants->values[instruction->to] = instruction->base ?: instruction->reference;
+	if (adds || instruction->has_base) {
+		constants->values[instruction->to] =
+			adds ? instruction->reference : instruction->base;
 		constants->known |= 1U << instruction->to;
 	}
 	if (loads) {

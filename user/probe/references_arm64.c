@@ -25,7 +25,7 @@ static void scan_address(struct reference_scan *scan, struct instruction *instru
 {
 	/* While no register leads to a target, nearly all instructions need no decoding. */
 	if (instruction->base + ADD_REACH < scan->lowest || instruction->base > scan->highest)
-		instruction->base = 0;
+		instruction->has_base = false;
 	constants_run(&scan->constants, instruction);
 	if (instruction->reference)
 		reference_report(scan, instruction->address, instruction->reference,

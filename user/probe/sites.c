@@ -7,6 +7,7 @@
 #include "probe/sites.h"
 
 #include "probe/body.h"
+#include "probe/longjmp.h"
 #include "probe/registers.h"
 #include "util/containers.h"
 
@@ -65,6 +66,12 @@ struct entry {
 	bool reenters;
 };
 
+static bool wants_stub(const struct function *function)
+{
+	return function->rule->is_hooked && function->ends_at_next &&
+	       !function->set->rules->has_only_uprobes;
+}
+
 static struct entry choose_entry(const struct body *body, const struct function *function,
 				 const struct site_reads *wanted)
 {
@@ -92,6 +99,9 @@ static struct entry choose_entry(const struct body *body, const struct function 
 		if (!unsafe && (!best.step || instruction->cost < best.step->instruction.cost) &&
 		    move_reads(&reads, &registers, move_later))
 			best = (struct entry){ step, reads, reenters };
+		/* A stub saves more than an emulated instruction does. */
+		if (wants_stub(function) && best.step && first->instruction.pushed)
+			break;
 		/* A uretprobe replaces the return address where the call has left it. */
 		if (!runs_straight_on(instruction) ||
 		    (function->rule->never_unwinds &&
@@ -254,50 +264,16 @@ static void set_entry(struct site *site, const struct function *function,
 	site->exit_rule = NULL;
 }
 
-/* The jump that ends a longjmp(), just after the stack pointer has been loaded. */
-static const struct step *find_landing(const struct body *body)
-{
-	bool stack_moved = false;
-
-	array_for_each(step, body->steps) {
-		const struct instruction *instruction = &step->instruction;
-
-		if (stack_moved && instruction->flow == FLOW_JUMP && !instruction->target &&
-		    !instruction->slot && instruction->cost != COST_UNSAFE)
-			return step;
-		stack_moved = instruction->flow == FLOW_NEXT &&
-			      (stack_moved || instruction->clobbers >> arch.stack_pointer & 1);
-	}
-	return NULL;
-}
-
-static bool add_landing(struct site_set *set, struct elf_file *file, const struct body *body,
-			const struct function *function)
-{
-	struct site_reads reads = { .frame = { .used = true, .reg = arch.stack_pointer } };
-	const struct step *landing = find_landing(body);
-
-	if (landing)
-		set_entry(site_at(set, file, &landing->instruction, &reads), function, &reads);
-	return landing;
-}
-
-/* A jmp_buf is scrambled, so the new stack pointer can be seen only once it is in place. */
 static const char *add_longjmp(struct site_set *set, struct elf_file *file, const struct body *body,
 			       const struct function *function)
 {
-	bool found = add_landing(set, file, body, function);
+	struct site_reads reads = { .frame = { .used = true, .reg = arch.stack_pointer } };
+	struct instruction jump;
 
-	array_for_each(step, body->steps) {
-		struct body callee;
-
-		if (!found && step->instruction.flow == FLOW_CALL && step->instruction.target &&
-		    body_read(&callee, file, step->instruction.target)) {
-			found = add_landing(set, file, &callee, function);
-			body_release(&callee);
-		}
-	}
-	return found ? NULL : "the jump that ends it was not found";
+	if (!longjmp_find_end(file, body, &jump))
+		return "the jump that ends it was not found";
+	set_entry(site_at(set, file, &jump, &reads), function, &reads);
+	return NULL;
 }
 
 /* Whether @branch leads to @start exactly when the register @called is not 0. */
@@ -408,7 +384,7 @@ static const char *add_sites(struct site_set *set, struct elf_file *file, const 
 		return "it ends with an instruction that the kernel cannot probe safely";
 
 	function->can_be_bypassed =
-		rule->is_hooked && function->ends_at_next && entry.step->instruction.pushed &&
+		wants_stub(function) && entry.step->instruction.pushed &&
 		(entry.step == first ||
 		 (first->instruction.is_marker && entry.step == step_after(body, first)));
 	entry.reads.gives_a_name |= function->can_be_bypassed && rule->program;

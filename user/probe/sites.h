@@ -23,7 +23,7 @@ struct function {
 	const char *problem; /* why it has no sites */
 	bool reenters;	     /* its entry site can be hit again within one call */
 	bool has_tail_calls;
-	bool can_be_bypassed; /* its site is a push, with nothing to do before it */
+	bool can_be_bypassed; /* a stub can stand in for its site, with nothing to do before it */
 	u32 return_count;
 	u32 blind_jump_count; /* tail calls through a pointer */
 	char **imports;	      /* tail calls to other files */
