@@ -112,3 +112,4 @@ clean:
 include scripts/package/Makefile
 include tests/Makefile
 include tests/npu/Makefile
+include tests/arm64/Makefile

@@ -26,7 +26,7 @@ test | test-vm)
 	wanted=("${demo[@]}" "${guest[@]}" bats strace libcmocka-dev libseccomp-dev libjemalloc2 jq sudo procps
 		python3-pyarmnn python3-venv python3-pip nodejs unzip clblast-tests clpeak musl
 		clang-format clang-tidy shellcheck mypy sparse perl linux-perf qemu-system-arm
-		gcc-aarch64-linux-gnu libc6-dev-arm64-cross device-tree-compiler lld curl ca-certificates
+		gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross device-tree-compiler lld curl ca-certificates
 		libblas-dev libvulkan1 tmux git dpkg-dev bash-completion groff-base e2fsprogs)
 	;;
 *)

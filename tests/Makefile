@@ -106,11 +106,12 @@ lint: style $(TIDY)
 style:
 	clang-format --dry-run -Werror $(C_FILES) $(wildcard user/*/*.h bpf/*.h tests/*/*.h tests/*/*.hpp)
 	shellcheck .ci/run scripts/*.sh tests/*.sh tests/*.bash tests/*.bats tests/vm/init \
-		tests/vm/*.* tests/vm/npu/* tests/vm/doctor/* scripts/package/*.*sh tests/runtimes/*.bats
+		tests/vm/*.* tests/vm/npu/* tests/vm/doctor/* scripts/package/*.*sh tests/runtimes/*.bats \
+		tests/arm64/*.sh tests/arm64/*.bats
 	mypy --strict --cache-dir $(BUILD)/mypy tests/bench/*.py
 
 # The longest come first. nntrainer has no package, so its suite needs an installation to be named.
-GUEST_SUITES := $(addprefix suite/,guest-6.12 guest-6.1 npu-6.12 npu-6.1 driver-6.12 driver-6.1 doctor rig)
+GUEST_SUITES := $(addprefix suite/,guest-6.12 guest-6.1 npu-6.12 npu-6.1 driver-6.12 driver-6.1 doctor rig arm64)
 HOST_SUITES := $(addprefix suite/,host perf sanitized units runtime-litert runtime-onnxruntime runtime-llama \
 	$(if $(NNTRAINER_PREFIX),runtime-nntrainer))
 
@@ -119,6 +120,7 @@ no-results:
 	rm -rf $(BUILD)/tap
 
 $(GUEST_SUITES): npu-parts
+suite/arm64: arm64-parts
 $(HOST_SUITES): sanitized $(BUILD)/perfetto/engine_bundle.js $(BUILD)/vm/6.12/vmlinuz
 $(GUEST_SUITES) $(HOST_SUITES): suite/%: no-results all workloads runtimes
 	tests/run.sh $(abspath $(BUILD)) $*

@@ -41,6 +41,7 @@ run_suite() {
 	npu-*) tests/npu/run.sh "$kernel" env BUILD="$BUILD" bats --tap tests/vm/npu ;;
 	doctor) tests/npu/run.sh "$BUILD/vm/6.1" env BUILD="$BUILD" bats --tap tests/vm/doctor ;;
 	driver-*) NPUS=3 tests/npu/run.sh "$kernel" env BUILD="$BUILD" bats --tap tests/npu/pmu.bats ;;
+	arm64) bats --tap tests/arm64 ;;
 	rig) bats --tap tests/npu/rig.bats ;;
 	*) false ;;
 	esac

@@ -6,7 +6,7 @@ NPU_MODULE_SOURCES := kmod/ethosu_pmu.c tests/npu/rig.h tests/npu/vendor/vnpu.h 
 npu_modules = $(patsubst %,$(BUILD)/vm/%/npu/ethosu_pmu.ko,$(1))
 
 $(BUILD)/vm/6.1-arm64/vmlinuz: KERNEL := linux-image-arm64
-$(BUILD)/vm/6.12-arm64/vmlinuz: KERNEL := linux-image-6.12-arm64
+$(BUILD)/vm/6.12-arm64/vmlinuz: KERNEL := linux-image-6.12-arm64-16k
 .SECONDARY: $(BUILD)/vm/6.1-arm64/vmlinuz $(BUILD)/vm/6.12-arm64/vmlinuz
 
 # $(call kbuild,KERNEL,FOLDER). Kbuild writes beside its sources, so it is given links to them.

@@ -3,8 +3,8 @@
 HIDDEN := $(addprefix $(W)/hidden-,gcc-pie gcc-fixed gcc-static gcc-relr gcc-shared clang-pie clang-fixed clang-relr)
 RUNTIMES += $(HIDDEN)
 
-$(W)/hidden-gcc-%: private HIDDEN_CXX := g++
-$(W)/hidden-clang-%: private HIDDEN_CXX := $(CLANG) --driver-mode=g++ -fuse-ld=lld -Wl,-O2
+$(W)/hidden-gcc-%: private HIDDEN_CXX := $(CXX)
+$(W)/hidden-clang-%: private HIDDEN_CXX := $(CLANG) --target=$(MACHINE) --driver-mode=g++ -fuse-ld=lld -Wl,-O2
 $(W)/hidden-gcc-pie $(W)/hidden-clang-pie: private VARIANT := -fpie -pie
 $(W)/hidden-gcc-fixed $(W)/hidden-clang-fixed: private VARIANT := -fno-pie -no-pie
 $(W)/hidden-gcc-relr: private VARIANT := -fpie -pie -fcf-protection -Wl,-z,pack-relative-relocs

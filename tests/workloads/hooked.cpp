@@ -86,7 +86,7 @@ void counting(int count)
 	dladdr(run, &file);
 	attr.size = sizeof(attr);
 	std::ifstream("/sys/bus/event_source/devices/uprobe/type") >> attr.type;
-	attr.uprobe_path = reinterpret_cast<uintptr_t>("/proc/self/exe");
+	attr.uprobe_path = reinterpret_cast<uintptr_t>(file.dli_fname);
 	attr.probe_offset = static_cast<char *>(run) - static_cast<char *>(file.dli_fbase);
 	int counter = static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0));
 

@@ -121,7 +121,9 @@ Model::Model(IRuntime &runtime, const std::string &tflite_path) : runtime(runtim
 void Model::load(const INetwork &network, int input_id, int output_id,
 		 const OptimizerOptions &options)
 {
-	if (runtime.LoadNetwork(id, Optimize(network, { Compute::CpuRef }, runtime.GetDeviceSpec(),
+	const BackendId backend = getenv("BACKEND") ?: "CpuRef";
+
+	if (runtime.LoadNetwork(id, Optimize(network, { backend }, runtime.GetDeviceSpec(),
 					     options)) != Status::Success)
 		throw std::runtime_error("Arm NN could not load the network");
 	TensorInfo in = runtime.GetInputTensorInfo(id, input_id);

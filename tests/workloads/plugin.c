@@ -17,6 +17,13 @@ TRACED int plugin_infer(int value)
 	return plugin_layer(plugin_layer(value)) * 2;
 }
 
+/* Given NULL, this is a branch and a return. */
+TRACED void plugin_check(int *counter)
+{
+	if (counter)
+		++*counter;
+}
+
 /* The earliest that a library can run anything. */
 __attribute__((constructor)) static void warm_up(void)
 {

@@ -13,7 +13,7 @@
 	"Install your GPU vendor's OpenCL driver. Debian has Mesa's, and PoCL for the CPU:\n" \
 	"$ sudo apt install ocl-icd-libopencl1 mesa-opencl-icd pocl-opencl-icd"
 
-extern const u8 opencl_probe[], opencl_probe_end[];
+extern const u8 __attribute__((visibility("hidden"))) opencl_probe[], opencl_probe_end[];
 __asm__(".pushsection .rodata\n"
 	"opencl_probe: .incbin \"opencl_probe.so\"\n"
 	"opencl_probe_end:\n"

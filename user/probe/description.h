@@ -137,6 +137,7 @@ struct rules {
 	struct name_table **tables;
 	bool reads_all_shapes;
 	bool agent_only;
+	bool has_only_uprobes; /* so no site need suit a stub */
 };
 
 /* Each says why it fails. */

@@ -100,7 +100,8 @@ static void note_export(const struct symbol *symbol, void *context)
 	struct exports *exports = context;
 
 	if (!symbol->is_exported || symbol->is_import || symbol->is_resolver ||
-	    hmgeti(exports->wanted, symbol->address) < 0 || !has_one_version(exports->file, symbol))
+	    symbol->has_own_convention || hmgeti(exports->wanted, symbol->address) < 0 ||
+	    !has_one_version(exports->file, symbol))
 		return;
 	hmput(exports->wanted, symbol->address, true);
 	arrput(exports->binary->exported_names, xstrdup(symbol->name));

@@ -27,6 +27,7 @@ static struct symbol symbol_of(const Elf64_Sym *entry, const char *name, bool is
 		.is_import = entry->st_shndx == SHN_UNDEF,
 		.is_exported = is_dynamic && entry->st_shndx != SHN_UNDEF,
 		.is_resolver = ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
+		.has_own_convention = entry->st_other & STO_AARCH64_VARIANT_PCS,
 	};
 }
 

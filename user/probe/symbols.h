@@ -10,7 +10,8 @@ struct symbol {
 	u64 address;
 	bool is_import; /* it has only a name, and may be no function */
 	bool is_exported;
-	bool is_resolver; /* an IFUNC: it returns the function to run */
+	bool is_resolver;	 /* an IFUNC: it returns the function to run */
+	bool has_own_convention; /* such as for SVE, whose registers a stub does not keep */
 	bool is_from_debug_file;
 };
 

@@ -18,7 +18,8 @@
 
 #define ADVICE ". Mend that, or record with --no-agent"
 
-extern const u8 agent_image[], agent_image_end[];
+/* Hidden, because arm64's linker would give both labels one entry of the GOT. */
+extern const u8 __attribute__((visibility("hidden"))) agent_image[], agent_image_end[];
 __asm__(".pushsection .rodata\n"
 	"agent_image: .incbin \"" AGENT_FILE "\"\n"
 	"agent_image_end:\n"

@@ -212,6 +212,7 @@ static int start(struct session *session)
 	char *target;
 
 	session->rules.agent_only = session->why_agent_only;
+	session->rules.has_only_uprobes = !options->command || options->no_agent;
 	session->plan = plan_new(&session->rules);
 	err = err ?: open_gate(session);
 	if (!err && options->command)
