@@ -42,6 +42,17 @@ layers() {
 	is '["unwound","unwound","unwound","unwound","ok"]' "$(inferences 'map(.status)')"
 }
 
+# glog and tcmalloc bring it along, and it then takes the place of libgcc's.
+@test "so it does with libunwind as the unwinder" {
+	local preloading=(sh -c 'LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}libunwind.so.8 exec "$@" 2>&1' sh)
+
+	same_as_untraced "${STUBS[@]}" -- "${preloading[@]}" "$APP" throwing 4
+	is destroyed "$(head -1 traced.out)"
+	is "1 ok, 4 unwound" "$(statuses)"
+	same_as_untraced "${STUBS[@]}" -- "${preloading[@]}" "$APP" tracing-back
+	is _start "$(< traced.out)"
+}
+
 @test "pthread_exit and longjmp pass, and leave their calls incomplete" {
 	same_as_untraced "${STUBS[@]}" -- "$APP" exiting
 	has destroyed "$(< traced.out)"

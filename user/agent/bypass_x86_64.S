@@ -12,18 +12,24 @@
 #define RESULTS (2 * 16 + 2 * 8 + 8)
 #define RETURN_OFFSET 6
 
-/*
- * For a frame of no size. The word below the stack pointer is a place in bypass_calls, and the four
- * bytes before that lead to its struct call. An unwinder tells frames apart by their CFAs, so this
- * one is false, and the stack pointer has a rule of its own.
- */
-.macro cfi_from_table
-	.cfi_def_cfa %rsp, 8
-	/* DW_CFA_val_expression %rsp: breg7 0 */
-	.cfi_escape 0x16, 7, 2, 0x77, 0
-	/* DW_CFA_expression %rip: breg7 -8, deref, dup, lit4, minus, deref_size 4, plus, plus_uconst */
-	.cfi_escape 0x10, 16, 11, 0x77, 0x78, 0x06, 0x12, 0x34, 0x1c, 0x94, 4, 0x22, 0x23, CALL_RETURN_ADDRESS
-.endm
+/* From DWARF: rules for unwinding, and the operators of their expressions. */
+#define CFA_IS 0x0f
+#define IS_STORED_AT 0x10
+#define IS 0x16
+#define RSP 7
+#define RIP 16
+#define R11_PLUS 0x7b
+#define RSP_PLUS 0x77
+#define BYTE 0x08
+#define LOAD 0x06
+#define LOAD_BYTES 0x94
+#define DUP 0x12
+#define AND 0x1a
+#define MINUS 0x1c
+#define TIMES 0x1e
+#define PLUS 0x22
+#define MINUS_8 0x78 /* as an offset */
+#define WHOLE_WORDS 0x09, 0xf8, AND
 
 	.text
 	.balign STUB_SIZE
@@ -86,34 +92,76 @@ bypass_pushes:
 	.endr
 	.cfi_endproc
 
+/*
+ * A call has two frames of no size, which no CFA describes to every unwinder. libgcc aborts unless
+ * each frame has its own, so it needs false ones and a rule for the stack pointer. libunwind ignores
+ * such a rule, and takes the CFA. So the inner frame's is 4 too high, by which the outer one knows
+ * who is asking. Both find their place in bypass_calls in the word below the stack pointer.
+ */
 bypass_call:
 	.cfi_startproc
 	pop %r10
-	.cfi_adjust_cfa_offset -8
-	lea RETURN_OFFSET(%r11), %r10
-	mov %r10, -8(%rsp)
-	cfi_from_table
+	.cfi_def_cfa_offset 0
+	.cfi_register %rip, %r10
+	/* A call, so that a shadow stack has this frame too. A signal sees only its first byte. */
+	.byte 0xe8
+	.cfi_escape CFA_IS, 13, RSP_PLUS, 0, DUP, BYTE, 4, AND, BYTE, 3, TIMES, MINUS, BYTE, 8, PLUS
+	.cfi_escape IS, RSP, 5, RSP_PLUS, 0, WHOLE_WORDS
+	.cfi_escape IS_STORED_AT, RIP, 16, RSP_PLUS, MINUS_8, WHOLE_WORDS, LOAD, \
+		DUP, BYTE, 4, MINUS, LOAD_BYTES, 4, PLUS, BYTE, CALL_RETURN_ADDRESS, PLUS
+	.long inner - outer_return
+outer_return:
+	.cfi_endproc
+	.cfi_startproc
+	.cfi_def_cfa_offset 0
+	.cfi_escape IS_STORED_AT, RIP, 2, R11_PLUS, CALL_RETURN_ADDRESS
+	push CALL_RETURN_ADDRESS(%r11)
+	.cfi_def_cfa_offset 8
+	jmp leave
+	.cfi_endproc
+
+inner:
+	.cfi_startproc
+	.cfi_register %rip, %r10
+	add $RETURN_OFFSET, %r11
+	mov %r11, (%rsp)
+	sub $RETURN_OFFSET, %r11
+	add $8, %rsp
+	.cfi_def_cfa_offset 0
 	notrack jmp *%r11
+	.cfi_endproc
 
 	.balign STUB_SIZE
 bypass_calls:
+	.cfi_startproc
+	.cfi_def_cfa_offset 4
+	.cfi_escape IS, RSP, 2, RSP_PLUS, 0
+	/* The number that follows the call leads back to the start, and outer_return is before that. */
+	.cfi_escape IS, RIP, 16, RSP_PLUS, MINUS_8, LOAD, DUP, BYTE, 3, PLUS, LOAD_BYTES, 2, \
+		BYTE, STUB_SIZE, TIMES, MINUS, BYTE, bypass_calls + RETURN_OFFSET - outer_return, MINUS
 	.set number, 0
 	.rept MAX_CALLS
 	call *bypass_call_table + CALL_SIZE * number(%rip)
 	mov $number, %r11w /* setjmp() returns again, when the stack no longer tells */
-	jmp leave
+	jmp inner_return
 	.balign STUB_SIZE
 	.set number, number + 1
 	.endr
 
-/* A shadow stack still has the caller's address, so this returns as the function would have. */
-leave:
+inner_return:
 	movzwl %r11w, %r11d
 	imul $(CALL_SIZE), %r11d
 	lea bypass_call_table(%rip), %r10
 	add %r10, %r11
-	push CALL_RETURN_ADDRESS(%r11)
+	lea outer_return(%rip), %r10
+	push %r10
 	.cfi_endproc
+	.cfi_startproc
+	.cfi_escape IS_STORED_AT, RIP, 2, R11_PLUS, CALL_RETURN_ADDRESS
+	ret
+	.cfi_endproc
+
+leave:
 	.cfi_startproc
 	sub $RESULTS, %rsp
 	.cfi_adjust_cfa_offset RESULTS
