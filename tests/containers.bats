@@ -99,7 +99,9 @@ inside() {
 	has "--mount-proc" "$output"
 }
 
-@test "inside a PID namespace, it says that it cannot see into one further in" {
+@test "inside a PID namespace, or by the agent alone, it says that it cannot see into one further in" {
 	run -0 inside --mount-proc "$INFTRACE" record "${OWN[@]:0:4}" -- unshare --pid --fork "$W/rough" plain
+	has "is in a PID namespace within" "$output"
+	run -0 record --agent-only "${OWN[@]:0:4}" -- unshare --pid --fork "$W/rough-shared" plain
 	has "is in a PID namespace within" "$output"
 }

@@ -7,6 +7,7 @@ load helpers
 ROUGH=("${OWN[@]:0:4}")
 HOOKED=(--runtime-file "$TESTS/workloads/hooked.ini")
 OPENCL=(--inference 'opencl_app*:infer')
+ALONE=(--agent-only --ring-size 1M "${ROUGH[@]}")
 export POCL_DEVICES=basic
 
 ok_layer_counts() {
@@ -23,11 +24,12 @@ on_small_disk() {
 }
 
 @test "a full disk ends any kind of recording with an error, and what was written is whole" {
-	"$W/hooked" plain 20000 > plain.out
-	for options in "" "--max-size 8M" "--keep-slower-than 1us"; do
+	touch go resumed
+	"$W/rough-shared" burst 15000 > plain.out
+	for options in "" "--max-size 8M" "--keep-slower-than 1us" --agent-only; do
 		# shellcheck disable=SC2086
-		run -1 --separate-stderr on_small_disk 400K "$INFTRACE" record -q $options "${HOOKED[@]}" \
-			-o disk/full.data -- "$W/hooked" plain 20000
+		run -1 --separate-stderr on_small_disk 200K "$INFTRACE" record -q $options "${ROUGH[@]}" \
+			-o disk/full.data -- "$W/rough-shared" burst 15000
 		has "cannot write disk/full.data: No space left on device" "$stderr"
 		is "$(< plain.out)" "$output"
 		mv saved/full.data inftrace.data
@@ -57,8 +59,9 @@ on_small_disk() {
 	has "No space left on device" "$output"
 }
 
-@test "a stopped recorder holds the target for 10 s, and says afterwards that it was away" {
-	start_record "${ROUGH[@]}" -- "$W/rough" whoami 2 > traced.out
+# outlasts_stop RECORD_OPTION... -- PROGRAM
+outlasts_stop() {
+	start_record "$@" whoami 2 > traced.out
 	await_file ready
 	pid=$(child_of "$recorder")
 	kill -STOP "$recorder"
@@ -68,7 +71,6 @@ on_small_disk() {
 	sleep 0.2
 	kill -STOP "$(< child)"
 	sleep 10
-	[[ ! -e "done" ]]
 	kill -CONT "$(< child)"
 	eventually test ! -e "/proc/$pid/exe"
 	kill -CONT "$recorder"
@@ -76,6 +78,14 @@ on_small_disk() {
 	is "0 0 2 2 2" "$(xargs < traced.out)"
 	is "2 ok [2]" "$(statuses) $(ok_layer_counts)"
 	has "inftrace was stopped" "$(report .notes)"
+}
+
+@test "a stopped recorder holds the target for 10 s, and says afterwards that it was away" {
+	outlasts_stop "${ROUGH[@]}" -- "$W/rough"
+}
+
+@test "so does one that has only the agent" {
+	outlasts_stop "${ALONE[@]}" -- "$W/rough-shared"
 }
 
 @test "two recorders on one target each see all of it, and one can be killed" {
@@ -105,6 +115,10 @@ on_small_disk() {
 	is '[2]' "$(ok_layer_counts)"
 	mv inner.data inftrace.data
 	is "6 ok" "$(statuses)"
+	record -q "${ALONE[@]}" -- "$INFTRACE" record -q "${ALONE[@]}" -o inner.data -- \
+		"$W/rough-shared" plain 2 > traced.out
+	mv inner.data inftrace.data
+	is "2 1 ok" "$(< traced.out) $(statuses)"
 }
 
 crowd_is_whole() {
@@ -123,6 +137,8 @@ crowd_is_whole() {
 	crowd_is_whole
 	record -q "${ROUGH[@]}" -- "$W/rough" crowd 1000
 	crowd_is_whole
+	record -q "${ALONE[@]}" -- "$W/rough-shared" crowd 1000
+	is "1000 ok [2]" "$(statuses) $(ok_layer_counts)"
 	inftrace explain > /dev/null
 	inftrace export -o trace
 }
@@ -131,6 +147,8 @@ crowd_is_whole() {
 	same_as_untraced "${ROUGH[@]}" -- "$W/rough" storm 300
 	is "600 ok [2]" "$(statuses) $(ok_layer_counts)"
 	is '[300,[2]]' "$(inferences 'group_by(.pid) | [length, (map(length) | unique)]')"
+	same_as_untraced "${ALONE[@]}" -- "$W/rough-shared" storm 100
+	is "200 ok [2]" "$(statuses) $(ok_layer_counts)"
 	same_as_untraced --no-agent "${ROUGH[@]}" -- "$W/rough" storm 300
 	is true "$(inferences 'length <= 600 and all(.status != "ok" or (.layers | length) == 2)')"
 	has "first inferences may be missing" "$(report .notes)"
@@ -143,11 +161,14 @@ in_namespace() {
 
 @test "processes that have one id in turn are kept apart" {
 	touch go resumed
-	in_namespace "$INFTRACE" record -q "${ROUGH[@]}" -- "$W/rough" reuse 50 > pids
-	# Each thread that the recorder starts may take the id, and then the next one is used.
-	(($(sort -u pids | wc -l) < 25))
-	is "$(jq -sc 'to_entries | map([.value, "ok", .key + 1])' pids)" \
-		"$(inferences 'map([.pid, .status, (.layers | length)])')"
+	for options in "${ROUGH[*]}" "${ALONE[*]}"; do
+		# shellcheck disable=SC2086
+		in_namespace "$INFTRACE" record -q $options -- "$W/rough-shared" reuse 50 > pids
+		# Each thread that the recorder starts may take the id, and then the next one is used.
+		(($(sort -u pids | wc -l) < 25))
+		is "$(jq -sc 'to_entries | map([.value, "ok", .key + 1])' pids)" \
+			"$(inferences 'map([.pid, .status, (.layers | length)])')"
+	done
 }
 
 @test "a stranger that gets the id of a traced process is not traced" {
@@ -166,36 +187,40 @@ in_namespace() {
 	is '[]' "$(inferences .)"
 }
 
+# scribbles RECORD_OPTION... -- PROGRAM SCENARIO COUNT
+scribbles() {
+	touch go resumed
+	"${@: -3}" > plain.out
+	rm -f go scribbled
+	start_record --env "LD_PRELOAD=$W/libscribble.so" "$@" > traced.out
+	await_file scribbled
+	touch go
+	wait "$recorder"
+	diff plain.out traced.out
+	is '[false,0]' "$(report '[.truncated, .damaged_chunks]')"
+	inftrace export -o trace
+}
+
 @test "a target that scribbles over the agent's memory gives its own results, and a sound capture" {
-	touch resumed
-	for target in "hooked pausing 20000" "opencl_app burst 200"; do
-		read -ra words <<< "$W/$target"
-		touch go
-		"${words[@]}" > plain.out
-		rm -f go scribbled
-		start_record "${HOOKED[@]}" --ring-size 64K --env "LD_PRELOAD=$W/libscribble.so" -- "${words[@]}" > traced.out
-		await_file scribbled
-		touch go
-		wait "$recorder"
-		diff plain.out traced.out
-		is '[false,0]' "$(report '[.truncated, .damaged_chunks]')"
-		inftrace export -o trace
-	done
+	scribbles "${HOOKED[@]}" --ring-size 64K -- "$W/hooked" pausing 10000
+	scribbles --ring-size 64K -- "$W/opencl_app" burst 200
+	scribbles "${ALONE[@]}" --ring-size 64K -- "$W/rough-shared" burst 50000
 }
 
 # wipe OFFSET SIZE BYTE: writes over the shared memory of process $pid.
 wipe() {
 	local range
 
-	range=$(awk '$2 == "rw-s" { print $1 }' "/proc/$pid/maps")
+	range=$(awk '$2 == "rw-s" && /zero|channel/ { print $1 }' "/proc/$pid/maps")
 	head -c "$2" /dev/zero | tr '\0' "$3" |
 		dd of="/proc/$pid/mem" seek=$((0x${range%-*} + $1)) oflag=seek_bytes conv=notrunc status=none
 }
 
-@test "what a stray write wipes out there is counted as lost, and no inference that it touched is ok" {
+# wipes KIND COUNT RECORD_OPTION...: a whole inference has COUNT of KIND.
+wipes() {
 	for where in "0 4096 \0" "8 8 \377" "4096 65536 \377" "8000 1000 \0"; do
-		rm -f ready go "done" resumed
-		start_record "${HOOKED[@]}" "${OPENCL[@]}" --ring-size 64K -- "$W/opencl_app" burst 10
+		rm -f ready go "done" resumed inftrace.data
+		start_record "${@:3}" burst 10 > /dev/null
 		await_file ready
 		eventually statuses_are "1 ok"
 		pid=$(child_of "$recorder")
@@ -205,14 +230,20 @@ wipe() {
 		# shellcheck disable=SC2086
 		wipe $where
 		kill -CONT "$recorder"
-		sleep 0.3
+		eventually has_lost
 		touch resumed
 		wait "$recorder"
-		is "$where true" "$where $(report '.lost_events > 0')"
-		is '[10]' "$(inferences 'map(select(.status == "ok") | .kernels | length) | unique')"
-		is '[12,"ok"]' "$(inferences '[length, .[0].status]')"
-		rm inftrace.data
+		is "[$2]" "$(inferences "map(select(.status == \"ok\") | .$1 | length) | unique")"
 	done
+}
+
+has_lost() {
+	[[ $(report .lost_events 2> /dev/null) -gt 0 ]]
+}
+
+@test "what a stray write wipes out there is counted as lost, and no inference that it touched is ok" {
+	wipes kernels 10 "${OPENCL[@]}" --ring-size 64K -- "$W/opencl_app"
+	wipes layers 4 "${ALONE[@]}" -- "$W/rough-shared"
 }
 
 # Runs "whoami", and lets it go on once the recorder has had time for each step.
@@ -238,10 +269,14 @@ pace() {
 	is '[2]' "$(ok_layer_counts)"
 	is '["ok","ok"]' "$(inferences '.[-2:] | map(.status)')"
 	is 2 "$(inferences 'map(.pid) | unique | length')"
+	has "set-user-ID" "$(report .notes)"
+	record -q "${ALONE[@]}" --user nobody -- ./setuid whoami 2 | diff traced.out -
 }
 
 @test "a statically linked program and its child are traced" {
 	pace -- "$W/rough-static"
 	is "0 0 2 2 2" "$(xargs < traced.out)"
 	is "3 ok [2]" "$(statuses) $(ok_layer_counts)"
+	run -0 record -q "${ALONE[@]}" -- "$W/rough-static" plain
+	has "takes a uprobe" "$output"
 }

@@ -11,7 +11,8 @@ WAYS=("" --no-agent --agent-only "--max-size 1M" "")
 export POCL_DEVICES=basic
 
 # Loading, forks, execs, threads and stubs, with a line of output between any two.
-SCRIPT='echo; "$0/lifecycle" seccomp 2; "$0/hooked" forking 400; "$0/hooked" throwing 300; echo $?'
+SCRIPT='echo; "$0/lifecycle" seccomp 2; "$0/hooked" forking 400; "$0/hooked" throwing 300
+	"$0/rough-shared" storm 4; echo $?'
 OPENCL_SCRIPT='echo; "$0/opencl_app" burst 100; echo $?; "$0/hooked" plain; echo $?'
 
 # kill_at NAME SCRIPT LINES SECONDS RECORD_OPTION...: kills that long after that many lines of output.

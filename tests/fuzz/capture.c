@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The input is a capture. Its checksums are put right, and then every command reads it. */
+/* The input is a capture. Its checksums are put right, and then the commands read it. */
 #include <utf8proc.h>
 #include <yajl/yajl_parse.h>
 
@@ -8,6 +8,7 @@
 
 #include "fuzz.h"
 
+#define COMMANDS 11
 #define PAGE_ROOM (MIN_PAGE_BYTES - sizeof(struct page_header))
 
 enum output {
@@ -132,7 +133,12 @@ static void run(enum output output, int (*command)(int, char **), char **argv)
 	close(fd);
 }
 
-#define RUN(output, name, ...) run(output, command_##name, (char *[]){ #name, __VA_ARGS__, NULL })
+/* Fuzzing gets further with one command for each input, which its size picks. */
+#define RUN(output, name, ...)                                                               \
+	do {                                                                                 \
+		if (is_replay || !skips--)                                                   \
+			run(output, command_##name, (char *[]){ #name, __VA_ARGS__, NULL }); \
+	} while (0)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
@@ -140,6 +146,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 					"transfers",  "calls",	"jobs",	     "counters",
 					"periods",    "spans",	"histogram", "slowest" };
 	char *path = sealed_file(data, size), *other = "tests/captures/v1-driver.data";
+	int skips = (int)(size % COMMANDS);
 
 	RUN(TEXT, report, path, "--details", "--deadline", "1ms");
 	RUN(JSON, report, path, "--json", "--warmup", "1");

@@ -10,6 +10,8 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
+bool is_replay __attribute__((weak));
+
 static inline void require(bool holds, const char *what)
 {
 	if (!holds) {

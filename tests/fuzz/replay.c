@@ -19,6 +19,7 @@ int main(void)
 	int results = dup(STDOUT_FILENO);
 	char **paths = buildargv(INPUTS);
 
+	is_replay = true;
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_CPU_SECONDS, MAX_CPU_SECONDS });
 	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 	for (char **path = paths; *path; path++) {

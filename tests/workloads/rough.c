@@ -37,6 +37,18 @@ static void plain(int layers)
 	dprintf(STDOUT_FILENO, "%d\n", own_infer(layers, 1, NULL));
 }
 
+static void burst(int count)
+{
+	int sum = 0;
+
+	plain(4);
+	meet("ready", "go");
+	while (count--)
+		sum += own_infer(4, 1, NULL);
+	meet("done", "resumed");
+	dprintf(STDOUT_FILENO, "%d\n", sum + own_infer(4, 1, NULL));
+}
+
 static void deep(int depth)
 {
 	printf("%d\n", own_infer(1, depth, NULL));
@@ -159,8 +171,9 @@ static void whoami(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "plain", plain }, { "deep", deep },	{ "mapped", mapped }, { "crowd", crowd },
-		{ "storm", storm }, { "reuse", reuse }, { "whoami", whoami }, {},
+		{ "plain", plain },   { "burst", burst },   { "deep", deep },
+		{ "mapped", mapped }, { "crowd", crowd },   { "storm", storm },
+		{ "reuse", reuse },   { "whoami", whoami }, {},
 	};
 
 	program = argv[0];

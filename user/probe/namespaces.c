@@ -43,10 +43,10 @@ bool shares_namespace(u32 pid, const char *kind)
 	return namespace_of(pid, kind) == namespace_of(getpid(), kind);
 }
 
-bool is_hidden_from_bpf(u32 pid)
+bool has_hidden_ids(u32 pid, bool has_bpf)
 {
-	struct stat own;
-	ino_t its = in_pid_namespace(&own) ? namespace_of(pid, "pid") : 0;
+	struct stat own = {};
+	ino_t its = in_pid_namespace(&own) || !has_bpf ? namespace_of(pid, "pid") : 0;
 
 	return its && its != own.st_ino;
 }

@@ -13,7 +13,10 @@ bool proc_is_own(void);
 bool in_pid_namespace(struct stat *out);
 /* @kind is a name in /proc/PID/ns. */
 bool shares_namespace(u32 pid, const char *kind);
-/* BPF tells a thread's ids in the initial PID namespace and in its own, but in none between. */
-bool is_hidden_from_bpf(u32 pid);
+/*
+ * True if the ids that a process's threads have here cannot be learnt. BPF tells those in the
+ * initial PID namespace and in their own, and the agent knows only the latter.
+ */
+bool has_hidden_ids(u32 pid, bool has_bpf);
 
 #endif
