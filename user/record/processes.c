@@ -351,9 +351,11 @@ static int scan(struct processes *processes, struct process *process, const stru
 		if (change)
 			mark_late(processes, process, *binary, change);
 	}
-	if (new &&is_hidden_from_bpf(process->pid))
+	if (new &&has_hidden_ids(process->pid,
+				 !processes->setup.gate ||
+					 !gate_page(processes->setup.gate)->has_no_uprobes))
 		note(processes,
-		     "A process is in a PID namespace within that of inftrace, where probes cannot see it. Run inftrace on the host, or in that namespace.");
+		     "A process is in a PID namespace within that of inftrace, so its calls are missing. Run inftrace in that namespace, or on the host with uprobes.");
 	if (!change && new)
 		announce_areas(processes, process->pid, mappings, 0);
 	arrfree(new);
