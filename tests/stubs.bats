@@ -145,6 +145,28 @@ layers() {
 	"$APP" pausing 100000 | diff - traced.out
 }
 
+@test "a lazy call that two libraries could answer is left to the loader, and the report says so" {
+	cp "$W/libstubbed.so" first.so
+	same_as_untraced --agent-only --layer step_call -- "$APP" reloading 1
+	has "set LD_BIND_NOW=1" "$(report .notes)"
+	LD_BIND_NOW=1 record -q --agent-only --span step_call -- "$APP" reloading 1 > /dev/null
+	is '[1]' "$(report '.spans | map(.count)')"
+}
+
+@test "a mistake in a key for stubs gets its line and cause" {
+	refused() {
+		printf '[runtime]\nname = x\n[layer]\nsymbol = infer\n%b\n' "$1" > bad.ini
+		run -1 inftrace probes --agent-only --runtime-file bad.ini "$APP"
+		has "$2" "$output"
+	}
+	refused 'only = root' "bad.ini:5: expected uprobes or agent"
+	refused 'beside = next' "bad.ini:5: expected a number of slots"
+	refused 'table = fFFf' "bad.ini:5: expected one F"
+	refused 'source = arg1' "bad.ini:3: source is for a layer with hook"
+	refused 'when = [arg0 + 8]\nend = next\nhook = slots\nsource = arg1' "bad.ini:3: hook goes only with a when such as"
+	refused 'beside = 1' "no table of pointers has the shape"
+}
+
 @test "probes says what a stub reaches, and what takes a uprobe" {
 	run -1 inftrace probes --agent-only --inference 'libstubbed*:infer' --layer main "$APP"
 	has "stub, in the GOT" "$(grep ' infer$' <<< "$output")"

@@ -14,6 +14,7 @@
 #include <ucontext.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <stdexcept>
 #include <thread>
@@ -300,6 +301,23 @@ void timing(int count)
 	}
 }
 
+// The least nanoseconds that a call takes, in bursts that a ring has room for.
+template <bool has_facts> void costing(int count)
+{
+	const int calls = 1000;
+	long long least = LLONG_MAX;
+
+	for (int i = 0; i < count; i++) {
+		long long start = clock_ns();
+
+		for (int j = 0; j < calls; j++)
+			has_facts ? step_named(&good) : step_plain(j);
+		least = std::min(least, clock_ns() - start);
+		usleep(2000);
+	}
+	printf("%f\n", static_cast<double>(least) / calls);
+}
+
 void pausing(int count)
 {
 	plain(2);
@@ -328,6 +346,8 @@ int main(int argc, char **argv)
 					      { "misreading", misreading },
 					      { "sandboxed", sandboxed },
 					      { "timing", timing },
+					      { "costing", costing<false> },
+					      { "costing-facts", costing<true> },
 					      { "pausing", pausing },
 					      {} };
 

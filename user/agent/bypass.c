@@ -47,7 +47,7 @@ static __thread struct {
 
 static uint32_t holder; /* the thread that may use the rest */
 static struct ring ring;
-static uint64_t channel_flags;
+
 static bool wants_new_ring;
 static struct seen seen[1 << SEEN_BITS] __attribute__((aligned(64)));
 static union long_message whole;
@@ -110,7 +110,9 @@ static bool has_seen(const struct entry *entry)
 	struct seen *line = &seen[bypass_mix(now.object, now.thread) >> (64 - SEEN_BITS) & ~3],
 		    last = now;
 
-	if (!(stubs.runtimes_with_destructor >> entry->offer->runtime & 1))
+	if (!((stubs.runtimes_with_destructor & ~stubs.runtimes_missing_destructor) >>
+		      entry->offer->runtime &
+	      1))
 		return false;
 	for (int i = 0; i < 4; i++) {
 		if (line[i].object == now.object && line[i].thread == now.thread &&
@@ -206,15 +208,14 @@ static void count_loss(const struct bypass *offer)
 
 static void open_ring(void)
 {
-	ring_open(&ring, CHANNEL_LAYERS, channel_flags);
+	ring_open(&ring, CHANNEL_LAYERS, 0);
 	stubs.is_sandboxed |= ring.header && ring.header->is_sandboxed;
 }
 
-static void add_flags(uint64_t flags)
+void bypass_add_flags(enum channel_flags flags)
 {
-	channel_flags |= flags;
-	if (ring.header)
-		ring.header->flags = channel_flags;
+	if (ring.header && ~ring.header->flags & flags)
+		__atomic_fetch_or(&ring.header->flags, flags, __ATOMIC_RELAXED);
 }
 
 /* With no uprobes to go back to, a child takes a ring of its own, at its first call. */
@@ -333,7 +334,7 @@ static __attribute__((noinline)) const struct call *enter_alone(const struct ent
 	if (lock()) {
 		verdict = take_call(entry, verdict == COUNTS, &call);
 		if (stubs.has_missed_facts)
-			add_flags(CHANNEL_MISSED_FACTS);
+			bypass_add_flags(CHANNEL_MISSED_FACTS);
 		unlock();
 	} else {
 		verdict = IS_UNKNOWN;
@@ -431,7 +432,7 @@ static void forked(void)
 	wants_new_ring = had_ring && stubs.gate->has_no_uprobes;
 }
 
-bool bypass_open_channel(uint64_t flags)
+bool bypass_open_channel(void)
 {
 	static bool follows_forks;
 	static const struct gate_page *opened_for;
@@ -443,7 +444,7 @@ bool bypass_open_channel(uint64_t flags)
 	if (opened_for != stubs.gate)
 		open_ring();
 	opened_for = stubs.gate;
-	add_flags(flags);
+
 	is_open = ring.header || wants_new_ring;
 	unlock();
 	return is_open;
@@ -455,6 +456,6 @@ void bypass_close_channel(void)
 		return;
 	ring_blank(&ring);
 	wants_new_ring = false;
-	channel_flags = 0;
+
 	unlock();
 }

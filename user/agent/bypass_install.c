@@ -25,7 +25,6 @@ static struct changes {
 	unsigned long long loads, unloads;
 } changes;
 static uint32_t version;
-static bool has_missed;
 
 static struct known_object describe(const struct dl_phdr_info *info)
 {
@@ -108,7 +107,7 @@ static int add_new(struct dl_phdr_info *info, size_t size, void *unused)
 {
 	if (find_known(info))
 		return 0;
-	has_missed |= object_count == MAX_OBJECTS;
+	stubs.has_missed_function |= object_count == MAX_OBJECTS;
 	if (object_count < MAX_OBJECTS)
 		objects[object_count++] = describe(info);
 	return 0;
@@ -148,7 +147,7 @@ static void add_stub(uintptr_t function, const struct bypass *offer)
 	}
 	if (!stub && stubs.count < FIRST_DOOR_STUB)
 		stub = &stubs.all[stubs.count++];
-	has_missed |= !stub;
+	stubs.has_missed_function |= !stub;
 	if (!stub)
 		return;
 	stub->function = function;
@@ -216,9 +215,11 @@ static void install(const struct gate_page *gate)
 		slots_learn_stubs();
 		version++;
 	}
-	if (has_work() &&
-	    bypass_open_channel(has_missed && gate->has_no_uprobes ? CHANNEL_MISSED_FUNCTION : 0))
-		update_slots();
+	if (!has_work() || !bypass_open_channel())
+		return;
+	update_slots();
+	if (stubs.has_missed_function && gate->has_no_uprobes)
+		bypass_add_flags(CHANNEL_MISSED_FUNCTION);
 }
 
 void bypass_install(const void *address)

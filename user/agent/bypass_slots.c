@@ -90,6 +90,17 @@ static void update_range(struct patcher *patcher, uintptr_t start, size_t size,
 		update_slot(patcher, (uintptr_t *)at, place);
 }
 
+/* Some calls of @function will pass its stub by. */
+static void miss(void *function)
+{
+	const struct stub *stub = slots_take_stub((uintptr_t)function, PLACE_IMPORTS);
+
+	if (stub && stub->offer->kind == BYPASS_DESTRUCTOR)
+		stubs.runtimes_missing_destructor |= UINT64_C(1) << stub->offer->runtime;
+	else if (stub && !stub->offer->is_supporting)
+		stubs.has_missed_function = true;
+}
+
 /* A slot that the loader has not bound yet leads into the object's own PLT. */
 static void bind_early(struct patcher *patcher, uintptr_t *slot, const ElfW(Sym) * symbol)
 {
@@ -98,14 +109,19 @@ static void bind_early(struct patcher *patcher, uintptr_t *slot, const ElfW(Sym)
 	bool is_defined = symbol->st_shndx != SHN_UNDEF;
 	uintptr_t value = *slot;
 	const struct stub *stub;
+	struct binding binding;
 
 	if (!holds(object, value, PF_X) || ELF64_ST_TYPE(symbol->st_info) == STT_TLS ||
 	    (is_defined && value == object->base + symbol->st_value) ||
 	    !gate_may_export(stubs.gate, name))
 		return;
-	stub = slots_take_stub(
-		(uintptr_t)object_would_bind(object->path, name, !is_defined && symbol->st_value),
-		PLACE_IMPORTS);
+	binding = object_would_bind(object->path, name, !is_defined && symbol->st_value);
+	if (binding.rival) {
+		miss(binding.function);
+		miss(binding.rival);
+		return;
+	}
+	stub = slots_take_stub((uintptr_t)binding.function, PLACE_IMPORTS);
 	if (stub)
 		replace(patcher, slot, value, address_of_stub(stub));
 }

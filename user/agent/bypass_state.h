@@ -16,8 +16,10 @@ struct stub {
 struct stubs {
 	const struct gate_page *gate;
 	uint64_t destroyed;
-	uint64_t runtimes_with_destructor; /* a bit for each that has one in a slot */
-	bool is_sandboxed;		   /* so any system call could be fatal */
+	uint64_t runtimes_with_destructor;    /* a bit for each that has one in a slot */
+	uint64_t runtimes_missing_destructor; /* the same for those with one that is not */
+	bool has_missed_function;
+	bool is_sandboxed; /* so any system call could be fatal */
 	bool has_missed_facts;
 	uint32_t count;
 	struct stub all[FIRST_DOOR_STUB];
@@ -37,8 +39,9 @@ static inline bool gate_may_export(const struct gate_page *gate, const char *nam
 	return gate->bypasses.names[bit / 8] >> bit % 8 & 1;
 }
 
-/* bypass.c. False if there is no channel. @flags are added to it. */
-bool bypass_open_channel(uint64_t flags);
+/* bypass.c. False if there is no channel. */
+bool bypass_open_channel(void);
+void bypass_add_flags(enum channel_flags flags);
 void bypass_close_channel(void);
 
 /* bypass_read.c, for one caller at a time. It first forgets what it has read so far. */

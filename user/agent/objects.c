@@ -105,7 +105,7 @@ static void *find_from(const char *path, const char *name)
 }
 
 /* Which scope comes first depends on how the object was opened, and nothing tells that. */
-void *object_would_bind(const char *path, const char *name, bool stands_for_it)
+struct binding object_would_bind(const char *path, const char *name, bool stands_for_it)
 {
 	void *global = stands_for_it ? real_dlsym(RTLD_NEXT, name) : find_from("", name);
 	void *own = *path ? find_from(path, name) : global;
@@ -114,7 +114,7 @@ void *object_would_bind(const char *path, const char *name, bool stands_for_it)
 	if (global && !own)
 		object_pin(global);
 	dlerror();
-	return global && own && global != own ? NULL : global ?: own;
+	return (struct binding){ global ?: own, global && global != own ? own : NULL };
 }
 
 bool object_is_linked_to(void *function, const char *name)

@@ -13,11 +13,14 @@ void *real_dlsym(void *library, const char *name);
 /* True if @address, which is the file's own, is loaded with all of the PF_ @flags. */
 bool segments_hold(const ElfW(Phdr) * segments, size_t count, uintptr_t address, uint32_t flags);
 
-/*
- * The function that the loader would give the object at @path for @name, or NULL if that is not
- * certain. @stands_for_it says that the program's PLT entry is that function's address.
- */
-void *object_would_bind(const char *path, const char *name, bool stands_for_it);
+/* The function that the loader would give. It could be @rival instead, unless that is NULL. */
+struct binding {
+	void *function;
+	void *rival;
+};
+
+/* For the object at @path. @stands_for_it says that the program's PLT entry is @name's address. */
+struct binding object_would_bind(const char *path, const char *name, bool stands_for_it);
 
 bool object_takes_layers(void *function);
 /* True if another object calls its OpenCL functions directly, past any wrapper of ours. */

@@ -230,7 +230,7 @@ void offers_explain(struct writer *writer, u64 flags)
 	if (flags & CHANNEL_MISSED_FUNCTION)
 		writer_add_note(
 			writer,
-			"A process had more functions than the agent has stubs, so the calls of some are missing. Name fewer.");
+			"The calls of some functions are missing: a process had more of them than the agent has stubs, or two libraries with the same name for one. Name fewer, or set LD_BIND_NOW=1.");
 	if (flags & CHANNEL_MISSED_FACTS)
 		writer_add_note(
 			writer,
