@@ -23,7 +23,7 @@ test | test-vm)
 			"Put that one program in /usr/local/bin, where sudo finds it: see https://mamba.readthedocs.io" >&2
 		exit 1
 	}
-	wanted=("${demo[@]}" "${guest[@]}" bats strace libcmocka-dev libseccomp-dev libjemalloc2 jq sudo procps
+	wanted=("${demo[@]}" "${guest[@]}" bats strace libcmocka-dev libseccomp-dev libjemalloc2 libunwind8 jq sudo procps
 		python3-pyarmnn python3-venv python3-pip nodejs unzip clblast-tests clpeak musl
 		clang-format clang-tidy shellcheck mypy sparse perl linux-perf qemu-system-arm
 		gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross device-tree-compiler lld curl ca-certificates

@@ -142,6 +142,19 @@ def bench_onnxruntime(work: str, model: str, nodes: int, target: float) -> None:
         [us / nodes for us in added["peer"]])
 
 
+def bench_stubs() -> None:
+    stubbed = f"{BUILD}/workloads/stubbed-lazy"
+    for work, options, command in (
+        ("Arm NN layer", [], [APP, "chain", "200"]),
+        ("call with an exact end", ["--layer", "step_plain"], [stubbed, "costing", "100"]),
+        ("call with a name and a shape", ["--runtime-file", f"{WORKLOADS}/stubbed.ini"],
+         [stubbed, "costing-facts", "100"]),
+    ):
+        added = added_us(command, {"ours": lambda: launched(["--agent-only", *options, *command]),
+                                   "uprobes": lambda: launched(["--no-agent", *options, *command])})
+        row(f"Added per {work}, agent alone", "uprobes", "us", None, added["ours"], added["uprobes"])
+
+
 def bench_opencl() -> None:
     os.environ["POCL_DEVICES"] = "basic"
     command = [OPENCL_APP, "chain", "200"]
@@ -237,12 +250,14 @@ def bench_search() -> None:
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     print("| Work | inftrace | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
-    parts = sys.argv[2:] or ["armnn", "onnxruntime", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "calls", "flight", "readers", "diff"]
+    parts = sys.argv[2:] or ["armnn", "onnxruntime", "stubs", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "calls", "flight", "readers", "diff"]
     if "armnn" in parts:
         bench_armnn()
     if "onnxruntime" in parts:
         bench_onnxruntime("per ONNX Runtime node", "chain.onnx", 500, 0.1)
         bench_onnxruntime("to an inference of MiniLM", "MiniLM.onnx", 1, 0.5)
+    if "stubs" in parts:
+        bench_stubs()
     if "opencl" in parts:
         bench_opencl()
     for part in "whole", "sustained":

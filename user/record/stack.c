@@ -230,7 +230,9 @@ static void enter_layer(struct stack *stack, const struct function *function, co
 	*run = (struct layer_run){ layer.label, hit->time, .owner = stack_owner(stack),
 				   layer.shapes };
 	leader = workers_leader(stack);
-	if (!leader || leader->model.is_settled || !layer.mark)
+	/* A window that opens within an inference shows a layer that is not the model's first. */
+	if (!leader || leader->model.is_settled || !layer.mark ||
+	    !budget_covers(context->budget, leader->track.inference.start_ns))
 		return;
 	models_settle(context->models, &context->space, &leader->model, &layer, hit->pid);
 	if (leader->model.label != leader->track.inference.label)
