@@ -11,6 +11,9 @@
 #define SAVED (VECTORS + 8 * 16 + 8)
 #define RESULTS (2 * 16 + 2 * 8 + 8)
 #define RETURN_OFFSET 6
+/* From bypass_call. Clang takes no difference of labels in an unwinding rule. */
+#define OUTER_RETURN_AT 7
+#define CALLS_AT 48
 
 /* From DWARF: rules for unwinding, and the operators of their expressions. */
 #define CFA_IS 0x0f
@@ -98,6 +101,7 @@ bypass_pushes:
  * such a rule, and takes the CFA. So the inner frame's is 4 too high, by which the outer one knows
  * who is asking. Both find their place in bypass_calls in the word below the stack pointer.
  */
+	.balign STUB_SIZE
 bypass_call:
 	.cfi_startproc
 	pop %r10
@@ -110,6 +114,7 @@ bypass_call:
 	.cfi_escape IS_STORED_AT, RIP, 16, RSP_PLUS, MINUS_8, WHOLE_WORDS, LOAD, \
 		DUP, BYTE, 4, MINUS, LOAD_BYTES, 4, PLUS, BYTE, CALL_RETURN_ADDRESS, PLUS
 	.long inner - outer_return
+	.org bypass_call + OUTER_RETURN_AT
 outer_return:
 	.cfi_endproc
 	.cfi_startproc
@@ -131,14 +136,14 @@ inner:
 	notrack jmp *%r11
 	.cfi_endproc
 
-	.balign STUB_SIZE
+	.org bypass_call + CALLS_AT
 bypass_calls:
 	.cfi_startproc
 	.cfi_def_cfa_offset 4
 	.cfi_escape IS, RSP, 2, RSP_PLUS, 0
 	/* The number that follows the call leads back to the start, and outer_return is before that. */
 	.cfi_escape IS, RIP, 16, RSP_PLUS, MINUS_8, LOAD, DUP, BYTE, 3, PLUS, LOAD_BYTES, 2, \
-		BYTE, STUB_SIZE, TIMES, MINUS, BYTE, bypass_calls + RETURN_OFFSET - outer_return, MINUS
+		BYTE, STUB_SIZE, TIMES, MINUS, BYTE, CALLS_AT + RETURN_OFFSET - OUTER_RETURN_AT, MINUS
 	.set number, 0
 	.rept MAX_CALLS
 	call *bypass_call_table + CALL_SIZE * number(%rip)
