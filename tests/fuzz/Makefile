@@ -32,8 +32,9 @@ $(REPLAYS): $(BUILD)/tests/unit/fuzz_%_test: tests/fuzz/replay.c $(BUILD)/tests/
 
 # To Clang, adding 0 to the null pointer of an empty array is an overflow. GCC's replay checks the rest.
 .PHONY: fuzz fuzzers
-fuzzers: $(ELF_SEEDS)
-	$(MAKE) BUILD=$(FUZZ) CC=$(CLANG) CFLAGS='-O1 -g' WERROR= $(FUZZERS:%=$(FUZZ)/%-fuzzer) \
+fuzzers: $(ELF_SEEDS) $(BUILD)/agent.so
+	install -Dp -t $(FUZZ) $(BUILD)/agent.so
+	$(MAKE) -o $(FUZZ)/agent.so BUILD=$(FUZZ) CC=$(CLANG) CFLAGS='-O1 -g' WERROR= $(FUZZERS:%=$(FUZZ)/%-fuzzer) \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all'
 
 # One after the other. Each goes on from the inputs that it kept the last time.

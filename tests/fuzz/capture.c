@@ -17,6 +17,13 @@ enum output {
 	JSON,
 };
 
+/* It loses a token of some formats that it cannot parse. */
+const char *known_leaks(void) __asm__("__lsan_default_suppressions");
+const char *known_leaks(void)
+{
+	return "leak:libtraceevent";
+}
+
 /* From the end, because a chunk can hold what looks like another. */
 static void seal_chunks(u8 *bytes, size_t size)
 {
