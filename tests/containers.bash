@@ -32,7 +32,7 @@ contain() {
 }
 
 # What has the library loaded all along, infers twice, and does so again after "go".
-SERVICE=(env {LD_PRELOAD,PLUGIN}=/app/libplugin.so /app/lifecycle reload 2)
+SERVICE=(env {LD_PRELOAD,PLUGIN}"=/app/libplugin.so" /app/lifecycle reload 2)
 
 layer_counts() {
 	inferences 'map([.pid, .status, (.layers | length)]) | sort'

@@ -246,15 +246,23 @@ has_lost() {
 	wipes layers 4 "${ALONE[@]}" -- "$W/rough-shared"
 }
 
-# Runs "whoami", and lets it go on once the recorder has had time for each step.
-pace() {
-	rm -f ready go "done" resumed
-	start_record "${ROUGH[@]}" "$@" whoami 2 > traced.out
-	await_file ready
-	sleep 0.5
+has_note() {
+	[[ $(report .notes 2> /dev/null) == *"$1"* ]]
+}
+
+@test "a main thread that ends before the others is told of" {
+	start_record "${ROUGH[@]}" -- "$W/rough" leaderless > /dev/null
+	eventually has_note "ended before the others"
 	touch go
+	wait "$recorder"
+	is "1 ok" "$(statuses)"
+}
+
+# Nothing holds the child of "whoami", so it waits until the recorder has had time to probe it.
+resume_child() {
 	await_file "done"
-	sleep 0.5
+	child_of "$(child_of "$recorder")" > child.pid
+	sleep 1
 	touch resumed
 	wait "$recorder"
 }
@@ -264,17 +272,25 @@ pace() {
 	needs_root
 	chmod a+rwx . && chmod a+x .. ../..
 	install -m 4755 -o daemon "$W/rough" setuid
-	pace --user nobody -- ./setuid
-	is "$(id -u nobody) $(id -u daemon) 2 2 2" "$(xargs < traced.out)"
-	is '[2]' "$(ok_layer_counts)"
-	is '["ok","ok"]' "$(inferences '.[-2:] | map(.status)')"
-	is 2 "$(inferences 'map(.pid) | unique | length')"
-	has "set-user-ID" "$(report .notes)"
-	record -q "${ALONE[@]}" --user nobody -- ./setuid whoami 2 | diff traced.out -
+	for first in go nothing; do
+		# Its child starts before the recorder follows it again, or after.
+		rm -f go "done" resumed inftrace.data
+		touch $first
+		start_record "${ROUGH[@]}" --user nobody -- ./setuid whoami 2 > traced.out
+		eventually has_note "set-user-ID"
+		touch go
+		resume_child
+		is "$(id -u nobody) $(id -u daemon) 2 2 2" "$(xargs < traced.out)"
+		is '[2]' "$(ok_layer_counts)"
+		is "\"ok $(< child.pid)\"" "$(inferences '.[-1] | "\(.status) \(.pid)"')"
+	done
+	UPROBES=auto record -q "${ALONE[@]}" --user nobody -- ./setuid whoami 2 | diff traced.out -
 }
 
 @test "a statically linked program and its child are traced" {
-	pace -- "$W/rough-static"
+	touch go
+	start_record "${ROUGH[@]}" -- "$W/rough-static" whoami 2 > traced.out
+	resume_child
 	is "0 0 2 2 2" "$(xargs < traced.out)"
 	is "3 ok [2]" "$(statuses) $(ok_layer_counts)"
 	run -0 record -q "${ALONE[@]}" -- "$W/rough-static" plain

@@ -153,6 +153,21 @@ static void reuse(int count)
 	meet("done", "resumed");
 }
 
+static void *outlast(void *unused)
+{
+	meet("ready", "go");
+	exit(0);
+}
+
+static void leaderless(int count)
+{
+	pthread_t thread;
+
+	plain(count);
+	pthread_create(&thread, NULL, outlast, NULL);
+	pthread_exit(NULL);
+}
+
 static void whoami(int count)
 {
 	printf("%d %d\n", getuid(), geteuid());
@@ -171,9 +186,11 @@ static void whoami(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "plain", plain },   { "burst", burst },   { "deep", deep },
-		{ "mapped", mapped }, { "crowd", crowd },   { "storm", storm },
-		{ "reuse", reuse },   { "whoami", whoami }, {},
+		{ "plain", plain },   { "burst", burst },
+		{ "deep", deep },     { "mapped", mapped },
+		{ "crowd", crowd },   { "storm", storm },
+		{ "reuse", reuse },   { "leaderless", leaderless },
+		{ "whoami", whoami }, {},
 	};
 
 	program = argv[0];
