@@ -16,6 +16,7 @@ deb) wanted=("${build[@]}" dpkg-dev) ;;
 demo) wanted=("${demo[@]}") ;;
 demo-npu) wanted=("${build[@]}" "${guest[@]}") ;;
 fresh-debian) wanted=(debootstrap git) ;;
+fuzz) wanted=("${demo[@]}" libclang-rt-dev lld) ;;
 bench) wanted=("${demo[@]}" bpftrace uftrace time python3-pip curl ca-certificates) ;;
 test | test-vm)
 	command -v micromamba > /dev/null || {
@@ -30,7 +31,7 @@ test | test-vm)
 		libblas-dev libvulkan1 tmux git dpkg-dev bash-completion groff-base e2fsprogs)
 	;;
 *)
-	echo "usage: $0 build|deb|demo|demo-npu|test|test-vm|bench|fresh-debian" >&2
+	echo "usage: $0 build|deb|demo|demo-npu|test|test-vm|bench|fresh-debian|fuzz" >&2
 	exit 2
 	;;
 esac
