@@ -5,28 +5,11 @@
 load helpers
 load unprivileged
 
-WAYS=(bpf perf root root-and-perf)
-
-record_as() {
-	"${as[@]}" "$P/inftrace" record "$@"
-}
-
-layers() {
-	inferences 'map([.status, .runtime, .model, (.layers | map([.name, .type, .backend, .inputs, .outputs, .end]))])'
-}
-
-commands() {
-	report '[(.kernels | map([.name, .count, .global, .local, .sum_ns > 0])),
-		(.transfers | map([.direction, .count, .bytes]) | sort), (.calls | map([.name, .count]) | sort)]'
-}
-
-# bats test_tags=guest
 @test "Arm NN gives the same inferences and layers as under root with uprobes" {
 	record -q -- "$P/armnn_app" quiet 3
 	is "3 ok" "$(statuses)"
 	expected=$(layers)
-	((!IN_GUEST)) || WAYS=(bpf)
-	for way in "${WAYS[@]}"; do
+	for way in bpf perf root root-and-perf; do
 		lacking "$way"
 		record_as -q -- sh -c '"$0" quiet 3; true' "$P/armnn_app"
 		is "$expected" "$(layers)"
@@ -132,6 +115,6 @@ commands() {
 		($it.states | map(select(.state == "sleeping")) | length) == $own.waits and
 		($it.states | map(select(.state == "runnable")) | length) <= $own.preemptions) and
 		.[0][0].thread_ns.sleeping >= 39e6 and .[1][0].thread_ns.runnable > 0' --slurpfile own own.json)"
-	is null "$(report '.models[0].thread_avg_ns.blocked')"
+	is '[true,null]' "$(report '.inferences[0].thread_avg_ns | [.sleeping > 0, .blocked]')"
 	has "Only context switches were recorded" "$(inftrace explain)"
 }

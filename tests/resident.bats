@@ -178,6 +178,18 @@ forget_bells() {
 	forget_bells
 }
 
+@test "--follow meets a service that has its own /tmp and starts under a seccomp filter" {
+	copy_as_service resident
+	lacking bpf
+	start_recorder "${PLUGIN[@]}" --follow "$name"
+	unshare --mount sh -c 'mount -t tmpfs none /tmp && mkdir -p "$P" &&
+		mount --no-canonicalize --bind .. "$P" && exec "$@"' sh \
+		"${NOBODY[@]}" "$P/refuse" ptrace env LD_PRELOAD="$AGENT" "$P/$name" plain 2
+	stop_recorder
+	is "2 ok" "$(statuses)"
+	forget_bells
+}
+
 @test "an agent under a new seccomp filter, or of another version, is left idle" {
 	lacking bpf
 	start_service "$P/resident" sealed 2

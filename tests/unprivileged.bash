@@ -37,3 +37,16 @@ lacking() {
 	esac
 	rm -f inftrace.data*
 }
+
+record_as() {
+	"${as[@]}" "$P/inftrace" record "$@"
+}
+
+layers() {
+	inferences 'map([.status, .runtime, .model, (.layers | map([.name, .type, .backend, .inputs, .outputs, .end]))])'
+}
+
+commands() {
+	report '[(.kernels | map([.name, .count, .global, .local, .sum_ns > 0])),
+		(.transfers | map([.direction, .count, .bytes]) | sort), (.calls | map([.name, .count]) | sort)]'
+}

@@ -91,10 +91,16 @@ static int install_agent(struct gate *gate, const char *folder)
 	return MIN(fd, 0);
 }
 
+/* Anyone can take the lock of one that is, so its page is asked too. */
 static bool is_abandoned(const char *path)
 {
+	static struct gate_page page;
 	int fd = open_regular_file(path);
-	bool is_free = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0;
+	ssize_t size = offsetof(struct gate_page, bypasses);
+	bool is_free = fd >= 0 &&
+		       (flock(fd, LOCK_SH | LOCK_NB) == 0 ||
+			(read(fd, &page, size) == size && page.agent_mark == gate_agent_mark() &&
+			 page.round && !gate_has_recorder(&page)));
 
 	close(fd);
 	return is_free;

@@ -211,10 +211,10 @@ static int start(struct session *session)
 	int err = choose_agent_only(options, &session->why_agent_only);
 	char *target;
 
-	session->rules.agent_only = session->why_agent_only;
-	session->rules.has_only_uprobes = !options->command || options->no_agent;
-	session->plan = plan_new(&session->rules);
 	err = err ?: open_gate(session);
+	session->rules.agent_only = session->why_agent_only;
+	session->rules.has_only_uprobes = !session->gate || options->whole_system;
+	session->plan = plan_new(&session->rules);
 	if (!err && options->command)
 		err = prepare_command(session);
 	if (err)
