@@ -250,7 +250,7 @@ def bench_search() -> None:
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     print("| Work | inftrace | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
-    parts = sys.argv[2:] or ["armnn", "onnxruntime", "stubs", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "calls", "flight", "readers", "diff"]
+    parts = sys.argv[2:] or ["armnn", "onnxruntime", "stubs", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "idle", "calls", "flight", "readers", "diff"]
     if "armnn" in parts:
         bench_armnn()
     if "onnxruntime" in parts:
@@ -270,6 +270,8 @@ with tempfile.TemporaryDirectory() as folder:
         bench_analysis(50000, "5 M")
     if "scheduler" in parts:
         subprocess.run([f"{HERE}/scheduler.py", BUILD], check=True)
+    if "idle" in parts:
+        subprocess.run([f"{HERE}/idle.py", BUILD], check=True)
     if "calls" in parts:
         subprocess.run([f"{HERE}/calls.py", BUILD], check=True)
     if "flight" in parts:

@@ -92,6 +92,11 @@ static void queue_event(void *context, const struct task_event *event)
 {
 	struct recorder *recorder = context;
 
+	/* Nothing would tell when another file took its place. */
+	if (event->type == TASK_AREA && !recorder->tasks) {
+		free(event->area.name);
+		return;
+	}
 	recorder->needs_sort |= arrlenu(recorder->events) > recorder->next_event;
 	arrput(recorder->events, *event);
 }
