@@ -74,13 +74,7 @@ traps() {
 }
 
 @test "after kill -9 of inftrace, the stubs go on giving the same results" {
-	start_record "${HOOKED[@]}" -- "$W/hooked" pausing 1000000 > traced.out
-	await_file ready
-	pid=$(child_of "$recorder")
-	kill -KILL "$recorder"
-	touch go resumed
-	eventually test ! -e "/proc/$pid/exe"
-	"$W/hooked" pausing 1000000 | diff - traced.out
+	outlives_recorder "${HOOKED[@]}" -- "$W/hooked" pausing 1000000
 }
 
 @test "layers keep their order among the agent's OpenCL calls" {

@@ -136,13 +136,7 @@ layers() {
 }
 
 @test "after kill -9 of inftrace, the program gives the same results" {
-	start_record "${STUBS[@]}" -- "$APP" pausing 100000 > traced.out
-	await_file ready
-	pid=$(child_of "$recorder")
-	kill -KILL "$recorder"
-	touch go resumed
-	eventually test ! -e "/proc/$pid/exe"
-	"$APP" pausing 100000 | diff - traced.out
+	outlives_recorder "${STUBS[@]}" -- "$APP" pausing 100000
 }
 
 @test "a lazy call that two libraries could answer is left to the loader, and the report says so" {

@@ -15,6 +15,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <csetjmp>
 #include <csignal>
 #include <stdexcept>
 #include <thread>
@@ -53,7 +54,7 @@ __attribute__((target("avx"))) void pass_wide()
 
 long pass_all(long)
 {
-	std::complex<double> both = step_doubles(1, 2, 3, 4, 5, 6, 7, 8, 9);
+	two_doubles both = step_doubles(1, 2, 3, 4, 5, 6, 7, 8, 9);
 	two_words words = step_words(1, 2);
 	large many;
 	long sum = 0;
@@ -62,7 +63,7 @@ long pass_all(long)
 		word = sum++;
 	for (long word : step_large(many, 2, 3, 5, 7, 11, 13, 17, 19, 23).words)
 		sum = sum * 31 % 1000003 + word;
-	printf("%ld %ld %ld %g %g\n", sum, words.first, words.second, both.real(), both.imag());
+	printf("%ld %ld %ld %g %g\n", sum, words.first, words.second, both.first, both.second);
 	printf("%La %g\n", step_long_double(1),
 	       step_variadic(10, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10.));
 	errno = ERANGE;

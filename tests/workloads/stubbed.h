@@ -3,15 +3,16 @@
 #ifndef INFTRACE_STUBBED_H
 #define INFTRACE_STUBBED_H
 
-#include <complex>
-#include <csetjmp>
-
 struct large {
 	long words[300];
 };
 
 struct two_words {
 	long first, second;
+};
+
+struct two_doubles {
+	double first, second;
 };
 
 struct named {
@@ -33,8 +34,8 @@ int step_errno();
 large step_large(large from, long a, long b, long c, long d, long e, long f, long g, long h,
 		 long i);
 two_words step_words(long first, long second);
-std::complex<double> step_doubles(double a, double b, double c, double d, double e, double f,
-				  double g, double h, double on_stack);
+two_doubles step_doubles(double a, double b, double c, double d, double e, double f, double g,
+			 double h, double on_stack);
 long double step_long_double(long double x);
 double step_variadic(int count, ...);
 long (*address_of_step_plain())(long);

@@ -49,8 +49,8 @@ two_words step_words(long first, long second)
 	return { second, first };
 }
 
-std::complex<double> step_doubles(double a, double b, double c, double d, double e, double f,
-				  double g, double h, double on_stack)
+two_doubles step_doubles(double a, double b, double c, double d, double e, double f, double g,
+			 double h, double on_stack)
 {
 	return { a - 2 * b + 3 * c - 4 * d, 5 * e - 6 * f + 7 * g - 8 * h + on_stack };
 }
