@@ -111,6 +111,17 @@ same_as_untraced() {
 	diff plain.out traced.out
 }
 
+# outlives_recorder RECORD_OPTION... -- PROGRAM SCENARIO COUNT: it prints the same after a kill -9.
+outlives_recorder() {
+	start_record "$@" > traced.out
+	await_file ready
+	pid=$(child_of "$recorder")
+	kill -KILL "$recorder"
+	touch go resumed
+	eventually test ! -e "/proc/$pid/exe"
+	"${@: -3}" | diff - traced.out
+}
+
 statuses_are() {
 	[[ $(statuses 2> /dev/null) == "$1" ]]
 }

@@ -301,10 +301,11 @@ static void find_agent(struct processes *processes, struct process *process,
 	}
 }
 
+/* For any recorder. This one may have chosen sites that no stub stands in for. */
 static bool has_bypasses(const struct binary *binary)
 {
 	array_for_each(function, binary->main.functions) {
-		if ((*function)->can_be_bypassed)
+		if ((*function)->rule->is_hooked)
 			return true;
 	}
 	return false;
