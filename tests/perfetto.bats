@@ -83,9 +83,9 @@ check_export() {
 }
 
 @test "a compressed trace is whole, with tracks and times of every width" {
-	"$W/big_capture" spans=12000 threads=150 layers=20 models=3 start=34359000000 > inftrace.data
+	"$W/big_capture" spans=20000 threads=150 layers=20 models=3 start=34359000000 > inftrace.data
 	check_export
-	(($(stat -c %s trace) < 12000 * 30))
+	(($(stat -c %s trace) < 20000 * 30))
 	run -1 inftrace export -o /dev/full
 	has "No space left" "$output"
 }

@@ -79,13 +79,12 @@ def printed_megabytes(command: list[str]) -> float:
 
 
 def beside_uftrace() -> None:
-    spans = f"{BUILD}/workloads/spans"
-    run([INFTRACE, "record", "-q", "--inference", "spans:infer", "--layer", "spans:layer", "--ring-size", "256M",
-         spans, "50000"])
-    run(["uftrace", "record", "--no-libcall", "--no-event", f"{spans}-pg", "50000"])
+    """Both have 50,000 calls with 99 inside each. Probes would take a minute to record ours."""
+    run([GENERATOR, "spans=5000000"], "inftrace.data")
+    run(["uftrace", "record", "--no-libcall", "--no-event", f"{BUILD}/workloads/spans-pg", "50000"])
     ours, theirs = reading("export", "inftrace.data"), ["uftrace", "dump", "--chrome"]
     for work, unit, pairs in (
-        ("`export` of 5 M spans", "s", [(run(ours).seconds, run(theirs).seconds) for _ in range(ROUNDS)]),
+        ("`export` of 5 M generated spans", "s", [(run(ours).seconds, run(theirs).seconds) for _ in range(ROUNDS)]),
         ("Size of that export", "MB", [(printed_megabytes(ours), printed_megabytes(theirs))]),
     ):
         mine, peer = [pair[0] for pair in pairs], [pair[1] for pair in pairs]

@@ -14,64 +14,66 @@ void perfetto_file_open(struct perfetto_file *file, FILE *out)
 	file->at = file->block;
 }
 
-static void put(struct perfetto_file *file, const u8 *bytes, size_t size)
-{
-	if (fwrite(bytes, 1, size, file->out) != size)
-		file->error = errno;
-}
-
-static void *write_full_block(void *context)
+/* Replaces the block by one packet that holds it. */
+static void *compress_block(void *context)
 {
 	Pf__CompressedPacket packet = PF__COMPRESSED_PACKET__INIT;
 	Pf__CompressedTrace trace = PF__COMPRESSED_TRACE__INIT;
-	struct perfetto_file *file = context;
-	size_t size = libdeflate_zlib_compress(file->compressor, file->full_block, file->full_size,
-					       file->compressed, PERFETTO_BLOCK_BYTES);
+	struct perfetto_worker *worker = context;
+	size_t size = libdeflate_zlib_compress(worker->compressor, worker->block, worker->size,
+					       worker->compressed, PERFETTO_BLOCK_BYTES);
 
-	packet.compressed_packets = (ProtobufCBinaryData){ size, file->compressed };
+	packet.compressed_packets = (ProtobufCBinaryData){ size, worker->compressed };
 	trace.packet = &packet;
 	/* It gives no size for what does not fit. */
-	put(file, file->full_block,
-	    size ? pf__compressed_trace__pack(&trace, file->full_block) : file->full_size);
+	if (size)
+		worker->size = pf__compressed_trace__pack(&trace, worker->block);
 	return NULL;
 }
 
-static void await_thread(struct perfetto_file *file)
+/* Writes the oldest block that is with a worker, and returns that worker. */
+static struct perfetto_worker *free_worker(struct perfetto_file *file)
 {
-	if (file->has_thread)
-		pthread_join(file->thread, NULL);
-	file->has_thread = false;
+	struct perfetto_worker *worker = &file->workers[file->block_count++ % PERFETTO_WORKERS];
+
+	if (worker->has_thread)
+		pthread_join(worker->thread, NULL);
+	if (worker->block)
+		fwrite(worker->block, 1, worker->size, file->out);
+	return worker;
 }
 
 void perfetto_file_end_block(struct perfetto_file *file)
 {
-	u8 *spare = file->full_block ?: xmalloc(ROOM);
+	struct perfetto_worker *worker = free_worker(file);
+	u8 *spare = worker->block ?: xmalloc(ROOM);
 
-	await_thread(file);
-	if (!file->compressor) {
-		file->compressed = xmalloc(PERFETTO_BLOCK_BYTES);
-		file->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+	if (!worker->compressor) {
+		worker->compressed = xmalloc(PERFETTO_BLOCK_BYTES);
+		worker->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
 	}
-	if (!file->compressor)
+	if (!worker->compressor)
 		xmalloc_failed(ROOM);
-	file->full_block = file->block;
-	file->full_size = file->at - file->block;
+	worker->block = file->block;
+	worker->size = file->at - file->block;
 	file->at = file->block = spare;
-	file->has_thread = pthread_create(&file->thread, NULL, write_full_block, file) == 0;
-	if (!file->has_thread)
-		write_full_block(file);
+	worker->has_thread = pthread_create(&worker->thread, NULL, compress_block, worker) == 0;
+	if (!worker->has_thread)
+		compress_block(worker);
 }
 
 void perfetto_file_close(struct perfetto_file *file)
 {
-	if (!file->compressor)
-		put(file, file->block, file->at - file->block);
+	if (!file->block_count)
+		fwrite(file->block, 1, file->at - file->block, file->out);
 	else if (file->at > file->block)
 		perfetto_file_end_block(file);
-	await_thread(file);
-	libdeflate_free_compressor(file->compressor);
-	free(file->compressed);
-	free(file->full_block);
+	for (int i = 0; i < PERFETTO_WORKERS; i++) {
+		struct perfetto_worker *worker = free_worker(file);
+
+		libdeflate_free_compressor(worker->compressor);
+		free(worker->compressed);
+		free(worker->block);
+	}
 	free(file->block);
-	errno = file->error ?: errno;
 }

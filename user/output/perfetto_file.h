@@ -12,24 +12,28 @@
 /* A packet holds at most one text, and no text is longer than a capture's whole chunk thrice. */
 #define PERFETTO_MAX_PACKET (3 * CAPTURE_MAX_PAYLOAD + 1024)
 
-struct perfetto_file {
-	u8 *at; /* room for the next packet */
-	u8 *block;
+/* Compressing a block takes longer than filling one, so other threads do it, two at a time. */
+#define PERFETTO_WORKERS 2
 
-	/* Another thread compresses the block before, which takes as long as filling one. */
-	FILE *out;
-	u8 *full_block;
-	size_t full_size;
+struct perfetto_worker {
+	u8 *block;
+	size_t size;
 	u8 *compressed;
 	struct libdeflate_compressor *compressor;
 	pthread_t thread;
 	bool has_thread;
-	int error;
+};
+
+struct perfetto_file {
+	u8 *at; /* room for the next packet */
+	u8 *block;
+	FILE *out;
+	size_t block_count;
+	struct perfetto_worker workers[PERFETTO_WORKERS];
 };
 
 void perfetto_file_open(struct perfetto_file *file, FILE *out);
 void perfetto_file_end_block(struct perfetto_file *file);
-/* A failure shows in the stream, and in errno. */
 void perfetto_file_close(struct perfetto_file *file);
 
 /* After a packet of @size has been put at @at. */
