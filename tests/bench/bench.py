@@ -182,8 +182,8 @@ def bench_analysis(inferences: int, spans: str) -> None:
         ("export --format chrome", ["export", "--format", "chrome", "-o", "-"], ["dump", "--chrome"]),
     ):
         times = [(seconds([INFTRACE, *ours]), seconds(["uftrace", *theirs])) for _ in range(ROUNDS)]
-        row(f"`{work}` of {spans} spans", f"uftrace {' '.join(theirs)}", "s", 0.5,
-            [each[0] for each in times], [each[1] for each in times])
+        row(f"`{work}` of {spans} spans", f"uftrace {' '.join(theirs)}", "s",
+            0.25 if work == "export" and spans == "5 M" else 0.5, [each[0] for each in times], [each[1] for each in times])
     row(f"Capture size, {spans} spans", "uftrace", "bytes a span", 0.5,
         [os.path.getsize("inftrace.data") / inferences / 100],
         [sum(map(os.path.getsize, glob.glob("uftrace.data/*.dat"))) / inferences / 100])
