@@ -11,19 +11,19 @@ CROWD=30
 setup_file() {
 	((IN_GUEST)) || skip "kernel probes are tested only in a guest"
 	cd "$BATS_FILE_TMPDIR" || return
-	insmod "${MODULES:-$BUILD/vm/$(uname -r | cut -d. -f1,2)/npu}/vnpu.ko"
+	[[ -e /dev/vnpu ]] || insmod "${MODULES:-$BUILD/vm/$(uname -r | cut -d. -f1,2)/npu}/vnpu.ko"
 	# Under the name of a known accelerator, and where the kernel's types cannot be read.
 	ln -s vnpu /dev/rknpu
 	unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh \
 		"$INFTRACE" record -q --inference vnpu_app:infer --kernel 'vnpu:vnpu_*_input' --kernel vnpu_ioctl \
-		--kernel 'vnpu:vnpu_[ef][xi]*' --kernel vmlinux:do_sys_poll -- sh -c \
+		--kernel 'vnpu:vnpu_[ef][xi]*' --kernel vmlinux:do_sys_poll --kernel do_syscall_64 -- sh -c \
 		'"$W/vnpu_app" plain:3 poll slow:2 timeout:2 plain:5 threaded:8 && "$W/device_app" crowd '$CROWD > own.json
 	inftrace timeline --json > all.json
 	inftrace report --json > report.json
 }
 
 teardown_file() {
-	((!IN_GUEST)) || { rm /dev/rknpu && rmmod vnpu; }
+	((!IN_GUEST)) || rm /dev/rknpu
 }
 
 setup() {
@@ -53,7 +53,7 @@ check() {
 	# vnpu_finish_job runs only in the handler and its thread, and the poll of vnpu_app is one more.
 	is "[[$((CROWD + 1)),true],false,true]" "$(check '$report[0] |
 		[(.spans[] | select(.name == "do_sys_poll") | [.count + .untimed, .untimed > 0]),
-		any(.spans[]; .name == "vnpu_finish_job"), any(.notes[]; contains("refuses to probe vnpu_exit"))]')"
+		any(.spans[]; .name == "vnpu_finish_job"), any(.notes[]; contains("refuses to probe do_syscall_64 ("))]')"
 }
 
 @test "a wake-up is traced to its interrupt, through a threaded handler and through a worker" {

@@ -137,6 +137,9 @@ static char *attach_functions(struct call_probes *probes, u32 type)
 			attached++;
 			continue;
 		}
+		/* Every MODULE:* matches one, and nobody misses it. */
+		if (function->is_exit && arrlen(probes->functions) > 1)
+			continue;
 		error = errno;
 		refused =
 			reconcat(refused, refused ?: "", refused ? ", " : "", function->name, NULL);

@@ -70,8 +70,9 @@ static void add(struct kernel_function **functions, struct kernel_function funct
 
 static void read_symbols(FILE *file, struct wish *wishes, struct kernel_function **functions)
 {
-	struct kernel_function function;
+	struct kernel_function function = {};
 	char *line = NULL;
+	u64 *exits = NULL;
 	size_t size;
 
 	while (getline(&line, &size, file) > 0) {
@@ -79,6 +80,8 @@ static void read_symbols(FILE *file, struct wish *wishes, struct kernel_function
 
 		if (!parse_line(line, &function))
 			continue;
+		if (function.module && strcmp(function.name, "cleanup_module") == 0)
+			arrput(exits, strtoull(line, NULL, 16));
 		array_for_each(wish, wishes) {
 			if (!grants(wish, &function) || !is_called(function.name))
 				continue;
@@ -90,6 +93,9 @@ static void read_symbols(FILE *file, struct wish *wishes, struct kernel_function
 		function.address = strtoull(line, NULL, 16);
 		add(functions, function);
 	}
+	array_for_each(each, *functions)
+		each->is_exit = each->address && array_contains(exits, each->address);
+	arrfree(exits);
 	free(line);
 }
 

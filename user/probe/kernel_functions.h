@@ -12,6 +12,7 @@ struct kernel_function {
 	char *name;
 	char *module; /* NULL for the kernel's own */
 	u64 address;  /* 0 if the kernel hides it */
+	bool is_exit; /* of its module */
 };
 
 /* @patterns is an array of [MODULE:]GLOB. Says why it fails. */
