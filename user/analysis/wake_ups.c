@@ -113,14 +113,15 @@ static char *name_of(const struct wake_chain *chain, struct reader *reader)
 
 static struct wake_row *find_row(struct wake_row **rows, const char *name)
 {
+	size_t count = arrlenu(*rows);
+
 	array_for_each(row, *rows) {
 		if (strcmp(row->name, name) == 0)
 			return row;
 	}
-	if (arrlen(*rows) <= MAX_ROWS)
-		arrput(*rows, ((struct wake_row){
-				      xstrdup(arrlen(*rows) < MAX_ROWS ? name : OTHER_WAYS) }));
-	return &arrlast(*rows);
+	if (count <= MAX_ROWS)
+		arrput(*rows, ((struct wake_row){ xstrdup(count < MAX_ROWS ? name : OTHER_WAYS) }));
+	return &(*rows)[MIN(count, MAX_ROWS)];
 }
 
 void wake_rows_add(struct wake_row **rows, const struct schedule *schedule, struct reader *reader)

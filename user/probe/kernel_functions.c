@@ -112,7 +112,7 @@ static int check(const struct wish *wishes, const struct kernel_function *functi
 				wish->text);
 		widest = wish->matches > widest->matches ? wish : widest;
 	}
-	if (arrlen(functions) <= MAX_KERNEL_FUNCTIONS)
+	if (!widest || arrlen(functions) <= MAX_KERNEL_FUNCTIONS)
 		return 0;
 	return fail(
 		E2BIG,
