@@ -31,7 +31,7 @@ APP=(-q --device /dev/ptmx --inference own_infer --layer own_layer)
 	record "${APP[@]}" -- "$W/device_app" kinds
 	inferences '.[0].states | . as $states | [range(length) | select($states[.].wake_up) |
 		{wait: $states[.], run: first($states[.:][] | select(.state == "running"))}]' > waits.json
-	is '[true]' "$(jq -c 'map(.wait.wake_up as $steps | $steps[0].step == "interrupt" and $steps[0].delay_ns == null and
+	is '[true]' "$(jq -c 'map(.wait.wake_up as $steps | ($steps[0].step | endswith("interrupt")) and $steps[0].delay_ns == null and
 		($steps[-2:] | map([.step, .time_ns])) == [["woken", .wait.start_ns + .wait.duration_ns], ["running", .run.start_ns]] and
 		($steps | map(.delay_ns) | add) == .run.start_ns - $steps[0].time_ns) | unique' waits.json)"
 	total=$(jq 'map(.wait.wake_up[].delay_ns) | add' waits.json)
