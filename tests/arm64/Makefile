@@ -15,7 +15,7 @@ arm64-parts: $(ARM64)/root/.done
 	$(MAKE) BUILD=$(ARM64) CROSS_COMPILE=aarch64-linux-gnu- SYSROOT=$(<D) CFLAGS=-O2 all arm64-workloads
 
 arm64-workloads: $(addprefix $(W)/,control-O2 control-O0 control-fixed control-guarded control-signed \
-	convention convention-signed armnn_app hooked hooked-guarded stubbed-lazy hidden-gcc-pie \
+	convention convention-signed device_app armnn_app hooked hooked-guarded stubbed-lazy hidden-gcc-pie \
 	hidden-gcc-fixed hidden-gcc-shared hidden-clang-pie hidden-clang-relr)
 
 # From Armv8.3 on, a function that signs its return address ends in retaa.

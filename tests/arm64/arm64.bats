@@ -27,7 +27,7 @@ setup_file() {
 		'convention convention-signed' 'armnn ref CpuRef' 'armnn neon CpuAcc' 'read_here neon' \
 		'armnn alone CpuAcc --agent-only' 'hooked hooked hooked-guarded' "$STUBBED" \
 		'probes sites --layer "libplugin.so:plugin_*" --inference "infer_[ct]*" "$W/control-signed"'
-	boot old 6.1 cortex-a76 'control O2' landing npu 'convention convention' "$STUBBED"
+	boot old 6.1 cortex-a76 'control O2' landing npu calls 'convention convention' "$STUBBED"
 }
 
 # take GUEST/NAME: that job has succeeded, and its capture is the one that is read.
@@ -188,4 +188,13 @@ agrees_with_profiler() {
 	inftrace timeline --json | diff "$job-timeline.out" -
 	inftrace report --json | diff "$job-report.out" -
 	inftrace export --format chrome -o - | diff "$job-export.out" -
+}
+
+@test "calls on a node, the kernel's functions and wake-ups are read from arm64's registers" {
+	take old/calls
+	is '[["ioctl",21531,0],["ioctl",3222294017,-25],["poll",2,0],["poll",4,1],["select",null,0],["poll",2,-4]]' \
+		"$(inferences '.[0].other_calls | map([.function, .request, .result])')"
+	is '[["exact","ioctl 0x541b on /dev/ptmx"],["exact","ioctl 0xc0104e01 on /dev/ptmx"]]' \
+		"$(inferences '.[0].spans | map(select(.call) | [.end, .call])')"
+	is true "$(inferences 'any(.[0].states[]; .wake_up[0].name == "arch_timer")')"
 }

@@ -65,6 +65,10 @@ stubbed() {
 		sh -c "$each" "$program" "$@"
 }
 
+calls() {
+	record calls --device /dev/ptmx --kernel tty_ioctl --inference own_infer -- "$W/device_app" kinds
+}
+
 npu() {
 	record npu --inference infer_on_npu -- \
 		sh -c 'exec "$0" npu 3 > /sys/bus/platform/devices/f0000000.npu/poke' "$W/convention"
