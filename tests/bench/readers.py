@@ -107,9 +107,9 @@ def every_command() -> None:
         huge = repeat(reading(command, "huge"))
         print(f"| `{command}` | {times(repeat(reading(command, 'tiny')))} | {times(huge)} | {memory(huge)} | "
               f"{memory([long[command]])} |", flush=True)
-    for work, more in (("Making the capture, which the next two include", []), ("`top`'s analysis", ["top=1"]),
-                       ("The flight recorder's", ["flight=67108864", "slow=1000000000"])):
-        tiny, huge = (repeat(generate(shape, *more), "scratch") for shape in ("tiny", "huge"))
+    for work, more in (("Making the capture, which the next two include", ""), ("`top`'s analysis", "top=1"),
+                       ("The flight recorder's", "flight=67108864 slow=1000000000")):
+        tiny, huge = (repeat(generate(shape, *more.split()), "scratch") for shape in ("tiny", "huge"))
         print(f"| {work} | {times(tiny)} | {times(huge)} | {memory(huge)} | |", flush=True)
 
 

@@ -77,7 +77,7 @@ static bool read_before(struct column_store *store, u64 end, void *bytes, size_t
 
 void column_begin_reading(struct column_store *store, const struct number_column *column)
 {
-	struct column_piece piece;
+	struct column_piece piece = {};
 
 	array_clear(store->pieces);
 	for (u64 end = column->stored_end; end && read_before(store, end, &piece, sizeof(piece));
