@@ -11,7 +11,7 @@ TO = '$(DESTDIR)$(PREFIX)'
 # The man page is made from the program's help, so a cross-build also needs one that runs here.
 NATIVE ?= $(BUILD)$(if $(filter $(shell uname -m)-%,$(MACHINE)),,/native)/inftrace
 $(BUILD)/native/inftrace: native
-	env -i PATH="$$PATH" $(MAKE) BUILD=$(@D)
+	$(MAKE) BUILD=$(@D) CROSS_COMPILE= SYSROOT= CC=cc CFLAGS=-O0 CPPFLAGS= LDFLAGS=
 
 install: all $(NATIVE)
 	install -D $(BUILD)/inftrace $(TO)/bin/inftrace
