@@ -15,7 +15,7 @@ static const struct ability {
 } abilities[] = {
 	{ "read captures" },
 	{ "record a command by the agent alone", NEED(AGENT) },
-	{ "record any function, a running process or the whole system", NEED(UPROBES) },
+	{ "record any function, in any process or the whole system", NEED(UPROBES) },
 	{ "show thread states", NEED(SCHEDULER), NEED(AGENT) | NEED(PERF) },
 	{ "name what preempted or woke a thread", NEED(SCHEDULER) },
 	{ "show OpenCL device times", NEED(AGENT) | NEED(OPENCL) },
