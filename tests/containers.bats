@@ -59,7 +59,6 @@ traces_service() {
 	done
 }
 
-# bats test_tags=guest
 @test "a name that is only in a container's mapped file is read from that file" {
 	make_image
 	printf 'conv7\0' > names

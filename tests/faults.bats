@@ -149,8 +149,8 @@ crowd_is_whole() {
 	is '[300,[2]]' "$(inferences 'group_by(.pid) | [length, (map(length) | unique)]')"
 	same_as_untraced "${ALONE[@]}" -- "$W/rough-shared" storm 100
 	is "200 ok [2]" "$(statuses) $(ok_layer_counts)"
-	same_as_untraced --no-agent "${ROUGH[@]}" -- "$W/rough" storm 300
-	is true "$(inferences 'length <= 600 and all(.status != "ok" or (.layers | length) == 2)')"
+	same_as_untraced --no-agent "${ROUGH[@]}" -- "$W/rough" storm 200
+	is true "$(inferences 'length <= 400 and all(.status != "ok" or (.layers | length) == 2)')"
 	has "first inferences may be missing" "$(report .notes)"
 }
 

@@ -72,6 +72,8 @@ static void seal_stream(u8 *bytes, size_t size, u64 stream)
 		arrput(parts, bytes + at + sizeof(struct page_header));
 		memcpy(arraddnptr(joined, PAGE_ROOM), arrlast(parts), PAGE_ROOM);
 	}
+	if (!joined)
+		return;
 	(stream ? seal_snapshot : seal_chunks)(joined, arrlenu(joined));
 	array_for_each(part, parts)
 		memcpy(*part, joined + (part - parts) * PAGE_ROOM, PAGE_ROOM);

@@ -63,13 +63,14 @@ static void set_up(void)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		char **paths = list_files("/usr/lib/*/%s", files[i]);
 		struct site_set **sets;
+		struct binary *binary;
 
 		require(paths, "Arm NN is installed");
-		arrput(binaries, plan_get(plan, *paths, *paths));
+		binary = plan_get(plan, *paths, *paths);
+		arrput(binaries, binary);
 		sets = plan_sets(binaries);
 		array_for_each(set, sets) {
-			map_for_each(site,
-				     (*set)->binary == arrlast(binaries) ? (*set)->sites : NULL)
+			map_for_each(site, (*set)->binary == binary ? (*set)->sites : NULL)
 				arrput(sites, site);
 		}
 		arrfree(sets);
@@ -90,10 +91,12 @@ static bool is_of_stub(const struct message *message)
 static void on_message(void *context, u32 pid, const struct message *message, u32 cost)
 {
 	struct rig *rig = context;
+	size_t count = arrlenu(sites);
 
+	require(count, "Arm NN has sites");
 	if (is_of_stub(message))
-		offers_take_hit(gate, rig->names, rig->spans,
-				sites[(message->site - 1U) % arrlenu(sites)], pid, message);
+		offers_take_hit(gate, rig->names, rig->spans, sites[(message->site - 1U) % count],
+				pid, message);
 	else
 		spans_add_message(rig->spans, pid, message);
 }

@@ -11,7 +11,7 @@ setup_file() {
 }
 
 @test "-a sees each call once, in containers of one image and with a library that is gone" {
-	local pids=()
+	local pids=() empty=()
 
 	make_image
 	for kind in overlay overlay pivot; do
@@ -24,7 +24,12 @@ setup_file() {
 	pids+=("$pid")
 	await_file ready
 	rm gone.so
-	start_record -a --no-sched --inference '*.so:plugin_infer' --layer '*.so:plugin_layer'
+	# Empty descriptions replace those of the installed runtimes, whose probes take a guest long.
+	for runtime in armnn opencl opencv-dnn; do
+		printf '[runtime]\nname = %s\n' $runtime > $runtime.ini
+		empty+=(--runtime-file "$runtime.ini")
+	done
+	start_record -a --no-sched "${empty[@]}" --inference '*.so:plugin_infer' --layer '*.so:plugin_layer'
 	await_recording
 	touch go
 	wait "${started[@]:0:4}"

@@ -90,7 +90,7 @@ void leaders_settle(struct leader **leaders, fate_handler *handle, void *context
 {
 	u64 now = now_ns();
 
-	for (ptrdiff_t i = hmlen(*leaders) - 1; i >= 0; i--) {
+	for (ptrdiff_t i = hmlen(*leaders) - 1; *leaders && i >= 0; i--) {
 		struct leader leader = (*leaders)[i];
 
 		if (MAX(start_of(&leader), leader.exit_ns) + SETTLING_NS > now)
