@@ -37,6 +37,7 @@ static void search_for_labels(struct reader *reader)
 	reader->searched_for_labels = true;
 	cursor->fd = reader->chunks.fd;
 	cursor->pages = reader->chunks.pages;
+	cursor->next = pages_first_offset(cursor->pages);
 	while (chunk_cursor_next(cursor) > 0) {
 		struct fields records = { cursor->payload, cursor->payload + cursor->header.size };
 
