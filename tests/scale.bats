@@ -10,7 +10,7 @@ within() {
 }
 
 @test "a thousand inferences at once take little memory, and keep their thread states" {
-	"$W/big_capture" spans=150000 threads=1000 states=1 extras=1 layers=50 > inftrace.data
+	"$W/big_capture" spans=150000 threads=1000 states=1 layers=50 > inftrace.data
 	is true "$(within 48 report --json | jq '.inferences[0] | .count > 2000 and .thread_samples == .count')"
 	within 48 explain > /dev/null
 	within 48 diff inftrace.data inftrace.data > /dev/null
