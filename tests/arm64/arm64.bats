@@ -105,10 +105,9 @@ control_flow() {
 }
 
 @test "one description reads results in memory, structures and eight arguments on both architectures" {
-	local layers='"made,seventh/eighth,first step,second step"'
+	local layers='"made,seventh/eighth,first step,second step,nameless"'
 	local expected="[[1,\"third\",\"ok\",$layers],[2,\"third\",\"failed\",$layers],[3,\"third\",\"unwound\",\"made\"],[4,\"third\",\"ok\",$layers]]"
-	local filter='map([.tokens, .phase, .status, (.layers | map(.name as $name |
-		if $name == "eighth" then "\(.type)/\($name)" else $name end) | join(","))])'
+	local filter='map([.tokens, .phase, .status, (.layers | map([.type, .name | values] | join("/")) | join(","))])'
 
 	for guest in new old; do
 		take $guest/convention

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <string>
 
 struct Batch {
 	long tokens, unused[3];
@@ -32,6 +33,12 @@ TRACED long run_wide(long, long, long, long, long, long, const char *type, const
 	return *type + *name;
 }
 
+TRACED long run_named(const std::string &name)
+{
+	spin_us(10);
+	return static_cast<long>(name.size());
+}
+
 TRACED long run_inlined(const char *name)
 {
 	return *name;
@@ -52,6 +59,7 @@ TRACED Error run_batch(long *kernel, Batch batch, const char *phase)
 		throw std::runtime_error(phase);
 	sum += run_wide(0, 1, 2, 3, 4, 5, "seventh", "eighth");
 	sum += run_steps(run_inlined);
+	sum += run_named("");
 	return batch.tokens == 2 ? std::make_unique<int>(sum) : nullptr;
 }
 
