@@ -37,6 +37,8 @@ ifdef CROSS_COMPILE
 $(W)/libstubbed.so: private WORKLOAD_FLAGS += -mbranch-protection=standard
 endif
 
+tidy/%arm64.c: TIDY_FLAGS = --target=aarch64-linux-gnu $(SOURCE_FLAGS)
+
 RUNTIMES += $(W)/convention
 $(W)/convention $(W)/convention-signed: tests/arm64/convention.cpp tests/workloads/workload.h
 	@mkdir -p $(@D)

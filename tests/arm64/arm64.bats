@@ -112,6 +112,7 @@ control_flow() {
 	for guest in new old; do
 		take $guest/convention
 		is "$expected" "$(inferences "$filter")"
+		is '[3]' "$(report '.calls | map(.count)')"
 	done
 	record -q --runtime-file "$TESTS/arm64/convention.ini" -- "$W/convention" batches 4
 	is "$expected" "$(inferences "$filter")"

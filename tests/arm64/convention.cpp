@@ -14,7 +14,7 @@ struct Operator {
 	const char *name;
 };
 
-using Error = std::unique_ptr<int>;
+using Error = std::unique_ptr<long>;
 
 TRACED std::unique_ptr<long> make_kernel(const Operator &from)
 {
@@ -51,6 +51,12 @@ TRACED long run_steps(long (*step)(const char *))
 	return first + step("second step");
 }
 
+TRACED int flush_queue(long *)
+{
+	spin_us(10);
+	return 0;
+}
+
 TRACED Error run_batch(long *kernel, Batch batch, const char *phase)
 {
 	long sum = run_kernel(kernel);
@@ -60,7 +66,10 @@ TRACED Error run_batch(long *kernel, Batch batch, const char *phase)
 	sum += run_wide(0, 1, 2, 3, 4, 5, "seventh", "eighth");
 	sum += run_steps(run_inlined);
 	sum += run_named("");
-	return batch.tokens == 2 ? std::make_unique<int>(sum) : nullptr;
+	sum += flush_queue(kernel);
+	if (batch.tokens == 2)
+		return std::make_unique<long>(sum);
+	return nullptr;
 }
 
 static void batches(int count)
@@ -69,7 +78,9 @@ static void batches(int count)
 
 	for (int i = 1; i <= count; i++) {
 		try {
-			printf("%d\n", !run_batch(kernel.get(), { i }, "third"));
+			Error error = run_batch(kernel.get(), { i }, "third");
+
+			printf("%d\n", !error);
 		} catch (const std::runtime_error &error) {
 			puts(error.what());
 		}
