@@ -101,7 +101,8 @@ static __always_inline int put(struct machine *machine, const struct op *op, __s
 		if (size && !load(item + 1, size, MAX_TEXT, b))
 			return 0;
 	} else {
-		size = read_text(item + 1, MAX_TEXT, (void *)b);
+		/* Older kernels do not count the NUL of an empty text. */
+		size = read_text(item + 1, MAX_TEXT, (void *)b) ?: 1;
 		if (op->code == OP_PUT_STRING &&
 		    (size <= 0 || size - 1 != (a < MAX_TEXT ? a : MAX_TEXT - 1)))
 			return 0;
