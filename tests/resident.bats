@@ -146,6 +146,18 @@ forget_bells() {
 	diff service.out <("$P/resident" rounds 3)
 }
 
+@test "-p wakes the agent of a service that has yet to make its first call" {
+	lacking bpf
+	start_service "$P/resident" unbound
+	await_file ready
+	start_recorder "${PLUGIN[@]}" -p "$service"
+	touch go
+	eventually has_sent_words 100
+	touch stop
+	wait "$recorder"
+	is '[2]' "$(inferences 'map(select(.status == "ok") | .layers | length) | unique')"
+}
+
 @test "--follow has every run of a service from its start, and no other program" {
 	copy_as_service armnn_app
 	for way in nothing perf root; do

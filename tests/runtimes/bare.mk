@@ -5,4 +5,4 @@ $(W)/refuse: tests/workloads/refuse.c
 	$(CC) $(WORKLOAD_FLAGS) -o $@ $< -lseccomp
 
 $(W)/resident: tests/workloads/resident.c $(W)/libplugin.so
-	$(CC) $(WORKLOAD_FLAGS) -o $@ $< -L$(W) -lplugin -lseccomp $(ORIGIN)
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $< -L$(W) -lplugin -lseccomp -Wl,-z,lazy $(ORIGIN)

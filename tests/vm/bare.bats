@@ -21,33 +21,34 @@ hiding() {
 	is '[[],true]' "$(report '[.notes, .inferences[0].thread_avg_ns.blocked >= 0]')"
 	expected=$(layers)
 
-	hiding /sys/bus/event_source/devices bpf
-	record_as -q -- "$P/armnn_app" quiet 2
-	is "$expected" "$(layers)"
-	is '[true,true]' "$(report '[(.notes[0] | test("has no uprobes")), .inferences[0].thread_avg_ns.running > 0]')"
-
 	is 3 "$(cat /proc/sys/kernel/perf_event_paranoid)"
-	lacking root
-	record_as -q -- "$P/armnn_app" quiet 2
+	hiding /sys/bus/event_source/devices bpf
+	as+=("${NOBODY[@]}")
+	record_as -q -o bare.data -- "$P/armnn_app" quiet 2
+	mv bare.data inftrace.data
 	is "$expected" "$(layers)"
-	has "perf events were refused" "$(report '.notes[1]')"
+	is '[true,true]' "$(report '.notes | [(.[0] | test("has no uprobes")), (.[1] | test("perf events were refused"))]')"
 }
 
-# WITH_KERNELS=1 runs kernels too. Compiling them takes an emulator 35 s.
-@test "OpenCL has the same commands with no BPF as -a gets from a service's idle agent" {
-	local scenario=(transfers)
+# The figures are those that uprobes give in system.bats. Compiling a kernel takes an emulator half a
+# minute, so that is left to WITH_KERNELS=1.
+@test "OpenCL has its commands and device times with no BPF" {
+	hiding /sys/bus/event_source/devices bpf
+	if ((WITH_KERNELS)); then
+		record -q -- "$P/opencl_app" pipeline 2
+		expected=$(commands)
+		record_as -q -- "$P/opencl_app" pipeline 2
+		is "$expected" "$(commands)"
+	fi
+	record_as -q -- "$P/opencl_app" transfers
+	is '[14,1880,true]' "$(report '.transfers | [(map(.count) | add), (map(.bytes) | add), all(.sum_ns > 0)]')"
+}
 
+@test "-a meets an idle agent before its program runs" {
 	((IN_GUEST)) || skip "system-wide tracing is tested only in a guest"
-	((!WITH_KERNELS)) || scenario=(pipeline 2)
 	start_record -a
 	await_recording
-	LD_PRELOAD=$AGENT "$P/opencl_app" "${scenario[@]}"
+	env LD_PRELOAD="$AGENT" grep -c /run/inftrace/gate- /proc/self/maps
 	kill -INT "$recorder"
 	wait "$recorder"
-	expected=$(commands)
-	is true "$(report '.transfers + .kernels | length > 1 and all(.sum_ns > 0)')"
-	hiding /sys/bus/event_source/devices bpf
-	record_as -q -- "$P/opencl_app" "${scenario[@]}"
-	is "$expected" "$(commands)"
-	is true "$(report '.transfers + .kernels | all(.sum_ns > 0)')"
 }

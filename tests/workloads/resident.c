@@ -24,6 +24,16 @@ static void rounds(int count)
 	serve_rounds(infer, count);
 }
 
+/* The loader binds its calls only after the recorder has come. */
+static void unbound(int count)
+{
+	meet("ready", "go");
+	for (int i = 0; i < 60000 && access("stop", F_OK) != 0; i++) {
+		infer(1);
+		usleep(2000);
+	}
+}
+
 static void forbid_opening(void)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -104,8 +114,13 @@ static void states(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "plain", infer },	  { "rounds", rounds }, { "sealed", sealed },
-		{ "children", children }, { "states", states }, {},
+		{ "plain", infer },
+		{ "rounds", rounds },
+		{ "sealed", sealed },
+		{ "children", children },
+		{ "unbound", unbound },
+		{ "states", states },
+		{},
 	};
 
 	return run_scenario(scenarios, argc, argv);

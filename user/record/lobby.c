@@ -11,6 +11,9 @@
 #include "record/identity.h"
 #include "util/containers.h"
 
+/* Those that nobody has taken yet. A user must not use up the recorder's descriptors. */
+#define MAX_HANDOUTS 512
+
 struct lobby {
 	u32 uid;
 	char *path;
@@ -85,10 +88,13 @@ static off_t offset_of(size_t seat)
 /* Sealed, so that nobody can truncate it under the recorder. Returns -1 and errno if it fails. */
 static int make_handout(struct lobbies *lobbies)
 {
-	int fd = memfd_create(LOBBY_CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	u64 first = ~lobbies->setup.token;
 	struct stat status;
+	int fd = -1;
 
+	errno = EMFILE;
+	if (arrlen(lobbies->handouts) < MAX_HANDOUTS)
+		fd = memfd_create(LOBBY_CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return -1;
 	if (ftruncate(fd, (off_t)lobbies->setup.channel_bytes) ||

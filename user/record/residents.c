@@ -9,12 +9,14 @@
 #include "util/containers.h"
 
 #define MAX_DATA_BYTES (64 << 10)
+#define RETRY_NS (100 * NSEC_PER_MSEC)
 
 struct resident {
 	u32 key;
 	int memory; /* it reads as empty after an exec, and never names another process */
 	u64 address;
 	struct door door;
+	u64 retry_ns;	 /* 0 unless it could not be woken yet */
 	bool is_settled; /* it has come, and no slot leads to its door */
 };
 
@@ -277,6 +279,7 @@ void residents_visit(struct residents *residents, u32 pid, const struct mapping 
 {
 	struct resident *resident =
 		residents ? find_or_invite(residents, pid, mappings, true) : NULL;
+	bool lacks_slots = false;
 	const char *why;
 
 	if (!resident || resident->door.state != DOOR_RUNNING)
@@ -285,8 +288,21 @@ void residents_visit(struct residents *residents, u32 pid, const struct mapping 
 		settle(resident, mappings);
 	} else if (residents->setup.wants_stubs) {
 		why = waking_begin(resident->memory, resident->address, &resident->door, mappings,
-				   binaries);
+				   binaries, &lacks_slots);
+		if (lacks_slots && gate_page(residents->setup.gate)->has_no_uprobes)
+			resident->retry_ns = now_ns() + RETRY_NS;
 		if (why)
 			note(residents, "wakes only at an OpenCL call or a dlopen()", pid, why);
 	}
+}
+
+u32 residents_take_due(struct residents *residents)
+{
+	map_for_each(resident, residents ? residents->all : NULL) {
+		if (resident->retry_ns && resident->retry_ns <= now_ns()) {
+			resident->retry_ns = 0;
+			return resident->key;
+		}
+	}
+	return 0;
 }

@@ -30,6 +30,8 @@ void residents_greet(struct residents *residents, u32 pid, const struct mapping 
 /* Once its @binaries have their probes and offers. */
 void residents_visit(struct residents *residents, u32 pid, const struct mapping *mappings,
 		     struct binary *const *binaries);
+/* A process that wants another visit by now, or 0. */
+u32 residents_take_due(struct residents *residents);
 void residents_forget(struct residents *residents, u32 pid);
 
 #endif

@@ -162,8 +162,7 @@ static int compare_changes(const void *left, const void *right)
 	return COMPARE(a->time, b->time);
 }
 
-/* The kernel tells of a loss only with its next record, so a buffer that was ever half full counts.
- */
+/* The kernel tells of a loss only with its next record, so a half-full buffer counts as one. */
 void switches_drain(struct switches *switches)
 {
 	bool overflowed = false;

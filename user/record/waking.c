@@ -8,11 +8,14 @@
 
 #define WORDS_AT_ONCE 4096
 
+_Static_assert(DOOR_STUBS <= 64, "a word has a bit for each stub");
+
 struct search {
 	int memory;
 	const struct door *door;
 	bool to_stubs;
-	size_t count;
+	u64 in_constants; /* a bit for each function whose address no code compares */
+	size_t count;	  /* of the slots that lead to the door */
 	int error;
 };
 
@@ -21,35 +24,33 @@ static u64 stub_of(const struct door *door, size_t number)
 	return door->first_stub + number * door->stub_size;
 }
 
-/* 0 if @word is to stay. */
-static u64 replacement(const struct search *search, u64 word)
+static void change_word(struct search *search, u64 address, u64 word, u64 allowed)
 {
 	const struct door *door = search->door;
 
 	for (size_t i = 0; i < DOOR_STUBS && door->functions[i]; i++) {
-		if (word == (search->to_stubs ? door->functions[i] : stub_of(door, i)))
-			return search->to_stubs ? stub_of(door, i) : door->functions[i];
+		u64 wanted = search->to_stubs ? stub_of(door, i) : door->functions[i];
+
+		if (!(allowed >> i & 1) || (word != door->functions[i] && word != stub_of(door, i)))
+			continue;
+		search->count++;
+		if (word != wanted &&
+		    pwrite(search->memory, &wanted, sizeof(wanted), (off_t)address) < 0)
+			search->error = errno;
 	}
-	return 0;
 }
 
-static void search_words(struct search *search, u64 start, u64 size)
+static void search_words(struct search *search, u64 start, u64 size, u64 allowed)
 {
 	u64 words[WORDS_AT_ONCE], end = start + size;
 
-	for (u64 at = start & -sizeof(u64); at < end; at += sizeof(words)) {
+	for (u64 at = start & -sizeof(u64); at < end && allowed; at += sizeof(words)) {
 		ssize_t got = pread(search->memory, words, MIN(sizeof(words), end - at), (off_t)at);
 
 		if (got <= 0)
 			return;
-		for (size_t i = 0; i < got / sizeof(u64); i++) {
-			u64 new = replacement(search, words[i]);
-
-			if (new &&pwrite(search->memory, &new, sizeof(new),
-					 (off_t)(at + i * sizeof(u64))) < 0)
-				search->error = errno;
-			search->count += new != 0;
-		}
+		for (size_t i = 0; i < got / sizeof(u64); i++)
+			change_word(search, at + i * sizeof(u64), words[i], allowed);
 	}
 }
 
@@ -84,17 +85,31 @@ static void visit_objects(const struct mapping *mappings, object_visitor *visit,
 	}
 }
 
-/* Only the loader writes to these, so no store of the program's can be lost. */
-static void search_object(void *search, const struct elf_file *file, u64 bias)
+/* The slots of a PLT lie side by side, and are only ever called through. */
+static void search_plt(struct search *search, const struct elf_file *file,
+		       const struct section *relocations, u64 bias)
 {
+	u64 size = relocations->header.sh_size;
+	Elf64_Rela first;
+
+	if (elf_file_read_section(file, relocations, 0, &first, sizeof(first)) == sizeof(first))
+		search_words(search, bias + first.r_offset, size / sizeof(first) * sizeof(u64),
+			     UINT64_MAX);
+}
+
+/* Only the loader writes to these, so no store of the program's can be lost. */
+static void search_object(void *context, const struct elf_file *file, u64 bias)
+{
+	struct search *search = context;
+
 	array_for_each(segment, elf_file_segments(file)) {
 		if (segment->p_type == PT_GNU_RELRO)
-			search_words(search, bias + segment->p_vaddr, segment->p_memsz);
+			search_words(search, bias + segment->p_vaddr, segment->p_memsz,
+				     search->in_constants);
 	}
 	array_for_each(section, elf_file_sections(file)) {
-		if (strcmp(section->name, ".got.plt") == 0)
-			search_words(search, bias + section->header.sh_addr,
-				     section->header.sh_size);
+		if (strcmp(section->name, ".rela.plt") == 0)
+			search_plt(search, file, section, bias);
 	}
 }
 
@@ -102,14 +117,19 @@ struct choice {
 	struct door *door;
 	struct binary *const *binaries;
 	enum role last_role;
+	u64 *in_constants;
 };
 
-static void add_function(struct door *door, u64 function)
+static void add_function(const struct choice *choice, const struct function *function, u64 bias)
 {
+	u64 *functions = choice->door->functions, address = bias + function->address;
+
 	for (size_t i = 0; i < DOOR_STUBS; i++) {
-		door->functions[i] = door->functions[i] ?: function;
-		if (door->functions[i] == function)
-			return;
+		functions[i] = functions[i] ?: address;
+		if (functions[i] != address)
+			continue;
+		*choice->in_constants |= (u64) !!(function->places & PLACE_CONSTANTS) << i;
+		return;
 	}
 }
 
@@ -122,8 +142,8 @@ static void choose_functions(void *context, const struct elf_file *file, u64 bia
 		if (strcmp((*binary)->build_id ?: "", build_id) != 0)
 			continue;
 		array_for_each(function, (*binary)->main.functions) {
-			if (!(*function)->problem && (*function)->rule->role <= choice->last_role)
-				add_function(choice->door, bias + (*function)->address);
+			if ((*function)->places && (*function)->rule->role <= choice->last_role)
+				add_function(choice, *function, bias);
 		}
 	}
 	free(build_id);
@@ -144,7 +164,7 @@ static bool may_tear_words(void)
 }
 
 const char *waking_begin(int memory, u64 address, struct door *door, const struct mapping *mappings,
-			 struct binary *const *binaries)
+			 struct binary *const *binaries, bool *lacks_slots)
 {
 	/* Layers are called far more often, so they are a last resort. */
 	static const enum role last_roles[] = { ROLE_DRIVER, ROLE_SPAN };
@@ -153,8 +173,9 @@ const char *waking_begin(int memory, u64 address, struct door *door, const struc
 	if (may_tear_words())
 		return "this CPU needs Linux 6.4 or later to change a running program's pointers safely (--follow meets it as it starts)";
 	for (size_t i = 0; i < ARRAY_SIZE(last_roles) && !search.count; i++) {
-		visit_objects(mappings, choose_functions,
-			      &(struct choice){ door, binaries, last_roles[i] });
+		visit_objects(
+			mappings, choose_functions,
+			&(struct choice){ door, binaries, last_roles[i], &search.in_constants });
 		if (!*door->functions)
 			continue;
 		if (pwrite(memory, door->functions, sizeof(door->functions),
@@ -163,11 +184,13 @@ const char *waking_begin(int memory, u64 address, struct door *door, const struc
 			return NULL;
 		visit_objects(mappings, search_object, &search);
 	}
+	*lacks_slots = *door->functions && !search.count;
 	return search.error ? "the kernel refuses writes to its read-only memory" : NULL;
 }
 
 void waking_end(int memory, const struct door *door, const struct mapping *mappings)
 {
 	if (*door->functions)
-		visit_objects(mappings, search_object, &(struct search){ memory, door });
+		visit_objects(mappings, search_object,
+			      &(struct search){ memory, door, .in_constants = UINT64_MAX });
 }

@@ -10,9 +10,12 @@
 #include "probe/mappings.h"
 #include "probe/plan.h"
 
-/* @memory is /proc/PID/mem, which has @door at @address. Returns why it could not, or NULL. */
+/*
+ * @memory is /proc/PID/mem, which has @door at @address. Returns why it could not, or NULL. It
+ * @lacks_slots while the loader has bound none.
+ */
 const char *waking_begin(int memory, u64 address, struct door *door, const struct mapping *mappings,
-			 struct binary *const *binaries);
+			 struct binary *const *binaries, bool *lacks_slots);
 /* Puts the slots back, those that an earlier recorder left too. */
 void waking_end(int memory, const struct door *door, const struct mapping *mappings);
 
