@@ -504,6 +504,8 @@ void processes_update(struct processes *processes)
 		follow_change(processes, change);
 	hmfree(processes->changes);
 	leaders_settle(&processes->leaders, on_fate, processes);
+	for (u32 pid; (pid = residents_take_due(processes->residents));)
+		processes_add(processes, pid);
 }
 
 int processes_fd(const struct processes *processes)
