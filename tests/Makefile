@@ -108,6 +108,7 @@ style:
 	shellcheck .ci/run scripts/*.sh tests/*.sh tests/*.bash tests/*.bats tests/vm/init \
 		tests/vm/*.* tests/vm/npu/* tests/vm/doctor/* scripts/package/*.*sh tests/runtimes/*.bats \
 		tests/arm64/*.sh tests/arm64/*.bats
+	tests/imports.sh
 	mypy --strict --cache-dir $(BUILD)/mypy tests/bench/*.py
 
 # The longest come first. nntrainer has no package, so its suite needs an installation to be named.

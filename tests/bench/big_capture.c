@@ -18,7 +18,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/live.h"
-#include "record/flight.h"
+#include "session/flight.h"
 #include "util/containers.h"
 
 #define PID 1000

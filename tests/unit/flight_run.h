@@ -3,7 +3,7 @@
 #ifndef INFTRACE_FLIGHT_RUN_H
 #define INFTRACE_FLIGHT_RUN_H
 
-#include "record/flight.h"
+#include "session/flight.h"
 
 #include "unit.h"
 

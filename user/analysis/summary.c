@@ -1,48 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "analysis/summary.h"
 
-#include "analysis/device.h"
+#include "analysis/summary_state.h"
 #include "analysis/summary_store.h"
 #include "util/containers.h"
-
-/* Label ids, with 0 for none. */
-struct row_key {
-	u32 model;
-	u32 label;
-	u32 position;
-};
-
-struct row_index {
-	struct row_key key;
-	u32 value;
-};
-
-struct summary_builder {
-	struct summary *summary;
-	struct reader *reader;
-	struct summary_options options;
-	struct {
-		u32 key;
-		u32 value;
-	} * models;
-	struct row_index *layers;
-	struct row_index *drivers;
-	struct row_index *device_rows;
-	struct row_index *spans;
-	struct nesting nesting;
-	struct pacer pacer;
-	struct schedule schedule;
-	struct sampler sampler;
-};
-
-static inline void measure(struct summary_builder *builder, struct stats *stats, bool is_known,
-			   u64 value)
-{
-	if (builder->options.keeps_samples)
-		stats_add_sample(stats, &builder->sampler, is_known ? value : SAMPLE_UNKNOWN);
-	else if (is_known)
-		stats_add(stats, value);
-}
 
 static struct model_row *find_model(struct summary_builder *builder, const struct label *label,
 				    u32 pid)
@@ -129,71 +90,6 @@ static inline void count_layer(struct summary_builder *builder, struct layer_row
 		measure(builder, &row->device, !layer->has_untimed_commands, layer->device_ns);
 }
 
-static struct device_row *find_device_row(struct summary_builder *builder, struct model_row *model,
-					  enum device_table table, const struct device_call *call)
-{
-	struct row_key key = { model->label ? model->label->id : 0, call->label->id, table };
-	struct device_row **rows = &model->device_rows[table],
-			  new = { call->label, .first = call->host };
-	ptrdiff_t at = hmgeti(builder->device_rows, key);
-	size_t index = table == TABLE_CALLS ? 0 : arrlenu(*rows);
-
-	if (at >= 0)
-		return &(*rows)[builder->device_rows[at].value];
-	/* Each kernel has a label of its own for the one function. */
-	while (index < arrlenu(*rows) &&
-	       strcmp((*rows)[index].label->type ?: "", call->label->type ?: "") != 0)
-		index++;
-	if (index == arrlenu(*rows))
-		arrput(*rows, new);
-	hmput(builder->device_rows, key, index);
-	return &(*rows)[index];
-}
-
-static void count_call(struct summary_builder *builder, struct model_row *model,
-		       const struct device_call *call)
-{
-	const struct host_call *host = &call->host;
-	struct device_row *row =
-		find_device_row(builder, model, call_is_job(call) ? TABLE_JOBS : TABLE_CALLS, call);
-
-	if (call_is_job(call)) {
-		row->count++;
-		measure(builder, &row->stats, call_is_timed(call), call_device_ns(call));
-		return;
-	}
-
-	row->failed += !!(host->flags & DEVICE_CALL_FAILED);
-	/* An ioctl that times out is often the longest. */
-	if (host->flags & DEVICE_CALL_FAILED && !call_is_on_node(call))
-		return;
-	row->count++;
-	stats_add(&row->stats, host->end_ns - host->start_ns);
-	if (!call_is_command(call))
-		return;
-	row = find_device_row(builder, model,
-			      call_is_kernel(call) ? TABLE_KERNELS : TABLE_TRANSFERS, call);
-	row->count++;
-	row->bytes += host->sizes[0];
-	row->lacks_bytes |= !host->size_count;
-	row->sizes_vary |= host->size_count != row->first.size_count ||
-			   memcmp(host->sizes, row->first.sizes, sizeof(host->sizes)) != 0;
-	measure(builder, &row->stats, call_is_timed(call), call_device_ns(call));
-}
-
-static void count_device(struct summary_builder *builder, struct model_row *model,
-			 const struct inference *inference)
-{
-	model->uses_device |= arrlen(inference->calls) > 0;
-	model->uses_opencl |= inference->device.has_opencl;
-	array_for_each(call, inference->calls)
-		count_call(builder, model, call);
-	for (int use = 0; use < NR_USES && arrlen(inference->calls); use++) {
-		if (use_applies(inference->device.has_opencl, use) && use_is_known(inference, use))
-			stats_add(&model->uses[use], inference->device.figures[use]);
-	}
-}
-
 const struct stats *counter_stats(const struct stats *counters, size_t index)
 {
 	static const struct stats none;
@@ -224,7 +120,7 @@ static void add_loose_call(void *context, const struct device_call *call)
 {
 	struct summary_builder *builder = context;
 
-	count_call(builder, &builder->summary->loose, call);
+	summary_count_call(builder, &builder->summary->loose, call);
 }
 
 static void count_states(struct summary_builder *builder, struct state_totals *totals,
@@ -336,7 +232,7 @@ static void add_inference(void *context, const struct inference *inference)
 			(struct slow_inference){ inference->id, call_duration(call) });
 	measure(builder, &model->stats, true, call_duration(call));
 	count_tracing(model, inference);
-	count_device(builder, model, inference);
+	summary_count_device(builder, model, inference);
 	add_counts(builder, &model->counters, inference, inference->counts_at);
 	model->shared_counters += !!(call->flags & CALL_SHARES_COUNTERS);
 	has_states = schedule_build(&builder->schedule, inference);

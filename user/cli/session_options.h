@@ -4,7 +4,7 @@
 #define INFTRACE_SESSION_OPTIONS_H
 
 #include "cli/options.h"
-#include "record/session.h"
+#include "session/session.h"
 
 /* For a struct session_options. It includes rules_argp, and needs ARGP_IN_ORDER. */
 extern const struct argp session_argp;

@@ -8,7 +8,7 @@
 #include "probe/mappings.h"
 #include "probe/plan.h"
 #include "probe/uprobes.h"
-#include "record/abilities.h"
+#include "session/abilities.h"
 #include "util/containers.h"
 
 struct sighting {

@@ -121,7 +121,10 @@ static void print_tracing(const struct summary *summary, FILE *out)
 		table_cell(&table, "%s", title);
 		free(title);
 	}
-	table_print_under(&table, "Added by tracing (each event at its measured cost)", out);
+	if (arrlen(table.cells) > arrlen(table.columns))
+		table_print_under(&table, "Added by tracing (each event at its measured cost)",
+				  out);
+	table_release(&table);
 }
 
 static int compare_sums(const void *left, const void *right)

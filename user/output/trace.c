@@ -5,93 +5,8 @@
 #include "output/caveats.h"
 #include "output/details.h"
 #include "output/kernel_calls.h"
-#include "output/trace_sched.h"
-#include "output/work_sizes.h"
+#include "output/trace_state.h"
 #include "util/containers.h"
-
-/* Interned once, because layers are most of a trace. */
-struct layer_texts {
-	u32 name;
-	u32 type;
-	u32 backend;
-	u32 tensors[NR_TENSOR_FIELDS]; /* of a label of shapes */
-};
-
-struct exporter {
-	struct reader *reader;
-	const struct trace_format *format;
-	void *stream;
-	struct trace_ids *ids;
-	struct trace_sched *sched;
-	s64 inference_count;
-	u64 flow_count;
-	u64 first_ns;
-	u64 last_ns;
-	struct {
-		struct {
-			u32 label;
-			u32 lane;
-		} key;
-		u64 value;
-	} * queue_tracks;
-	struct {
-		struct {
-			u64 track;
-			u64 start_ns;
-			u64 label;
-		} key;
-		bool value;
-	} * written;
-
-	struct {
-		struct {
-			u64 thread_track; /* 0 for the tracepoints of CPU @index */
-			u64 index;
-		} key;
-		u64 value;
-	} * other_tracks; /* of counters */
-
-	struct layer_texts *layer_texts; /* by label id */
-	u32 layer_category;
-	u32 type_key;
-	u32 position_key;
-	u32 end_key;
-	u32 backend_key;
-	u32 tensor_keys[NR_TENSOR_FIELDS];
-	u32 end_names[1 << LAYER_END_BITS];
-};
-
-static u32 intern(struct exporter *exporter, enum interned_kind kind, const char *text)
-{
-	return trace_ids_text(exporter->ids, kind, text);
-}
-
-static void add_argument(struct slice *slice, u32 name, u32 text, u64 number)
-{
-	if (slice->argument_count < SLICE_MAX_ARGUMENTS)
-		slice->arguments[slice->argument_count++] =
-			(struct slice_argument){ name, text, number };
-}
-
-static void add_number(struct exporter *exporter, struct slice *slice, const char *name, u64 number)
-{
-	add_argument(slice, intern(exporter, INTERN_ARGUMENT_NAME, name), 0, number);
-}
-
-static void add_text(struct exporter *exporter, struct slice *slice, const char *name,
-		     const char *text)
-{
-	if (text)
-		add_argument(slice, intern(exporter, INTERN_ARGUMENT_NAME, name),
-			     intern(exporter, INTERN_ARGUMENT_VALUE, text), 0);
-}
-
-static void put_slice(struct exporter *exporter, const struct slice *slice)
-{
-	exporter->first_ns = MIN(exporter->first_ns, slice->start_ns);
-	exporter->last_ns = MAX(exporter->last_ns, slice->end_ns);
-	exporter->format->add_slice(exporter->stream, slice);
-}
 
 static struct slice call_slice(struct exporter *exporter, const struct call *call,
 			       const char *category)
@@ -285,95 +200,9 @@ static void put_incident(void *exporter, const struct incident *incident)
 	trace_sched_add_incident(((struct exporter *)exporter)->sched, incident);
 }
 
-static u64 queue_track(struct exporter *exporter, const struct device_call *call)
-{
-	typeof(exporter->queue_tracks->key) id = { call->queue->id, call->times.lane };
-	u64 track = hmget(exporter->queue_tracks, id);
-	char *name;
-
-	if (track)
-		return track;
-	name = xasprintf("%s %s%s%s", call_is_job(call) ? "Jobs of" : "OpenCL",
-			 call->queue->name ?: "queue", call->queue->type ? " on " : "",
-			 call->queue->type ?: "");
-	track = trace_ids_add_track(exporter->ids,
-				    trace_ids_process(exporter->ids, call->track.pid), name);
-	free(name);
-	hmput(exporter->queue_tracks, id, track);
-	return track;
-}
-
-static void add_sizes(struct exporter *exporter, struct slice *slice,
-		      const struct device_call *call)
-{
-	for (int local = 0; call_is_kernel(call) && local < 2; local++) {
-		struct sizes_text sizes = work_sizes_text(&call->host, local);
-
-		add_text(exporter, slice, local ? "local" : "global",
-			 *sizes.text ? sizes.text : NULL);
-	}
-	if (call_is_on_node(call)) {
-		char *result = node_call_result(call);
-
-		add_text(exporter, slice, "result", result);
-		free(result);
-	} else if (!call_is_kernel(call) && call->host.size_count) {
-		add_number(exporter, slice, "bytes", call->host.sizes[0]);
-	}
-}
-
-/* The call on its thread, and its command on its queue. @inference may be NULL. */
-static void put_device_call(struct exporter *exporter, const struct device_call *call,
-			    const struct inference *inference)
-{
-	bool has_run = call_is_timed(call) && call->queue;
-	struct slice slice = { trace_ids_stack(exporter->ids, call->track),
-			       call->host.start_ns,
-			       call->host.end_ns,
-			       has_run ? ++exporter->flow_count : 0,
-			       intern(exporter, INTERN_CATEGORY,
-				      call_is_on_node(call)		   ? "device" :
-				      label_kind(call->label) < DEVICE_JOB ? "opencl" :
-									     "fence"),
-			       intern(exporter, INTERN_NAME, call->label->type ?: "call") };
-
-	add_text(exporter, &slice,
-		 call_is_on_node(call) ? "device" :
-		 call_is_job(call)     ? "queue" :
-					 "kernel",
-		 call->label->name);
-	add_text(exporter, &slice, "status",
-		 call->host.flags & DEVICE_CALL_FAILED ? "failed" : NULL);
-	add_sizes(exporter, &slice, call);
-	put_slice(exporter, &slice);
-	if (!has_run)
-		return;
-
-	slice.track = queue_track(exporter, call);
-	slice.start_ns = call->times.stamps[STAMP_START];
-	slice.end_ns = call->times.stamps[STAMP_END];
-	slice.category = intern(exporter, INTERN_CATEGORY,
-				call_is_job(call)    ? "job" :
-				call_is_kernel(call) ? "kernel" :
-						       "transfer");
-	if (call->times.stamps[STAMP_QUEUED])
-		add_number(exporter, &slice, "queued_for_ns",
-			   slice.start_ns - call->times.stamps[STAMP_QUEUED]);
-	slice.name =
-		intern(exporter, INTERN_NAME,
-		       call->label->name	    ?:
-			       call_is_kernel(call) ? call_name(call->label) ?: "kernel" :
-						      device_kind_name(label_kind(call->label)));
-	if (inference)
-		add_number(exporter, &slice, "inference", inference->id);
-	if (inference && call->layer >= 0)
-		add_text(exporter, &slice, "layer", inference->layers[call->layer].label->name);
-	put_slice(exporter, &slice);
-}
-
 static void put_loose_call(void *context, const struct device_call *call)
 {
-	put_device_call(context, call, NULL);
+	trace_put_device_call(context, call, NULL);
 }
 
 static void put_inference(void *context, const struct inference *inference)
@@ -406,7 +235,7 @@ static void put_inference(void *context, const struct inference *inference)
 			  layer, inference);
 	}
 	array_for_each(each, inference->calls)
-		put_device_call(exporter, each, inference);
+		trace_put_device_call(exporter, each, inference);
 	array_for_each(event, inference->events)
 		put_kernel_event(exporter, event);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "record/census.h"
+#include "session/census.h"
 
 #include "capture/label.h"
 #include "record/names.h"

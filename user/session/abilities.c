@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "record/abilities.h"
+#include "session/abilities.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "record/session.h"
+#include "session/session.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -8,15 +8,15 @@
 #include <unistd.h>
 
 #include "agent/door_layout.h"
-#include "record/abilities.h"
 #include "record/bell.h"
 #include "record/capture_file.h"
 #include "record/environment.h"
-#include "record/flight.h"
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/residents.h"
 #include "record/signals.h"
+#include "session/abilities.h"
+#include "session/flight.h"
 #include "util/containers.h"
 
 /* A command that has been told to stop gets this long to end its last inference. */

@@ -3,7 +3,7 @@
 #ifndef INFTRACE_ABILITIES_H
 #define INFTRACE_ABILITIES_H
 
-#include "record/session.h"
+#include "session/session.h"
 
 /* NULL if uprobes can be had, or else a clause that says what is missing. */
 const char *why_no_uprobes(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "record/retention.h"
+#include "session/retention.h"
 
 #include "util/containers.h"
 

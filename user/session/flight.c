@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "record/flight.h"
+#include "session/flight.h"
 
 #include "analysis/live.h"
 #include "analysis/summary_store.h"
 #include "capture/fields.h"
-#include "record/census.h"
-#include "record/retention.h"
+#include "session/census.h"
+#include "session/retention.h"
 
 /* Chunks come at least twice a second, so this is every other one. */
 #define SNAPSHOT_INTERVAL_NS (900 * NSEC_PER_MSEC)
