@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * An event only marks its process as changed, and /proc then says what it has mapped. A process
- * keeps its probes across exec and dlclose, so that they are in if the same file comes back.
+ * Probes what each process has mapped. A process keeps its probes across exec and dlclose, so that
+ * they are in if the same file comes back.
  */
 #include "record/processes.h"
 
@@ -9,56 +9,12 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-#include "agent/gate_layout.h"
 #include "probe/mappings.h"
 #include "probe/namespaces.h"
-#include "record/leaders.h"
 #include "record/offers.h"
-#include "record/residents.h"
-#include "util/containers.h"
+#include "record/processes_state.h"
 
-/* The agent surely waits this long. */
-#define HOLD_NS ((MAX_HOLD_SECONDS - 1) * NSEC_PER_SEC)
-
-struct process {
-	u32 pid;
-	int pidfd;
-	u64 added_ns;
-	struct binary **binaries;
-	struct {
-		struct file_id key;
-		struct binary *value;
-	} * mapped;
-	/* Probed after they were mapped. That is harmless if the agent turns out to hold it. */
-	const struct binary **late;
-	const struct binary *last_held;
-	bool has_functions;
-	struct agent_state agent;
-	bool has_channel;
-	bool has_lost_leader;
-};
-
-struct change {
-	u32 key;
-	u64 since_ns;
-	bool forked;
-};
-
-struct processes {
-	struct processes_setup setup;
-	int epoll;
-	struct {
-		u32 key;
-		struct process *value;
-	} * all;
-	struct change *changes;
-	struct leader *leaders;
-	struct process everyone; /* holds the files that are probed in every process */
-	struct residents *residents;
-	bool met_functions;
-};
-
-static void PRINTF_LIKE(2, 3) note(struct processes *processes, const char *format, ...)
+void processes_note(struct processes *processes, const char *format, ...)
 {
 	char *text = format_arguments(format);
 
@@ -66,7 +22,7 @@ static void PRINTF_LIKE(2, 3) note(struct processes *processes, const char *form
 	free(text);
 }
 
-static void announce(struct processes *processes, struct task_event event)
+void processes_announce(struct processes *processes, struct task_event event)
 {
 	processes->setup.announce(processes->setup.context, &event);
 }
@@ -80,22 +36,23 @@ static void process_release(struct process *process)
 	arrfree(process->late);
 }
 
-static void note_late_files(struct processes *processes, struct process *process)
+void processes_note_late_files(struct processes *processes, struct process *process)
 {
 	array_for_each(binary, process->late)
-		note(processes,
-		     "%s was probed only after a process had started with it or loaded it, so its first inferences and its layer names may be missing.",
-		     (*binary)->path);
+		processes_note(
+			processes,
+			"%s was probed only after a process had started with it or loaded it, so its first inferences and its layer names may be missing.",
+			(*binary)->path);
 	array_clear(process->late);
 }
 
-static void drop(struct processes *processes, u32 pid)
+void processes_drop(struct processes *processes, u32 pid)
 {
 	struct process *process = hmget(processes->all, pid);
 
 	if (!process)
 		return;
-	note_late_files(processes, process);
+	processes_note_late_files(processes, process);
 	attachments_drop_process(processes->setup.attachments, pid);
 	residents_forget(processes->residents, pid);
 	close(process->pidfd);
@@ -121,7 +78,7 @@ void processes_free(struct processes *processes)
 		return;
 	residents_dismiss(processes->residents);
 	while (hmlen(processes->all))
-		drop(processes, processes->all->key);
+		processes_drop(processes, processes->all->key);
 	residents_free(processes->residents);
 	hmfree(processes->all);
 	hmfree(processes->changes);
@@ -132,7 +89,7 @@ void processes_free(struct processes *processes)
 }
 
 /* NULL and errno if it has ended. */
-static struct process *find_or_add(struct processes *processes, u32 pid)
+struct process *processes_find_or_add(struct processes *processes, u32 pid)
 {
 	struct process *process = hmget(processes->all, pid);
 	int pidfd;
@@ -168,9 +125,10 @@ static void note_tail_callee(struct processes *processes, const struct site_set 
 {
 	map_for_each(callee, set->binary->tail_callees) {
 		if (callee->value == set)
-			note(processes,
-			     "A traced function ends in a tail call to %s in %s, so every return from that is probed too. If it is called often, that inflates the times; building with -fno-optimize-sibling-calls avoids it.",
-			     callee->key, set->binary->path);
+			processes_note(
+				processes,
+				"A traced function ends in a tail call to %s in %s, so every return from that is probed too. If it is called often, that inflates the times; building with -fno-optimize-sibling-calls avoids it.",
+				callee->key, set->binary->path);
 	}
 }
 
@@ -225,19 +183,23 @@ static int attach(struct processes *processes, struct process *process)
 		err = attachments_add(processes->setup.attachments, set, owner);
 		if (!err && processes->setup.may_bypass &&
 		    !offers_add(gate_page(processes->setup.gate), set))
-			note(processes,
-			     "Cannot hook %s: the agent takes at most %d functions. Name fewer.",
-			     set->binary->path, MAX_BYPASSES);
+			processes_note(
+				processes,
+				"Cannot hook %s: the agent takes at most %d functions. Name fewer.",
+				set->binary->path, MAX_BYPASSES);
 		if (err == -E2BIG)
-			note(processes,
-			     "Cannot probe %s: its %td sites would pass the limit of %d. Name fewer functions.",
-			     set->binary->path, hmlen(set->sites), MAX_SITES - 1);
+			processes_note(
+				processes,
+				"Cannot probe %s: its %td sites would pass the limit of %d. Name fewer functions.",
+				set->binary->path, hmlen(set->sites), MAX_SITES - 1);
 		else if (err == -ENOSPC)
-			note(processes,
-			     "Cannot probe %s: the facts of all descriptions together take more than %d steps to read.",
-			     set->binary->path, MAX_OPS - 1);
+			processes_note(
+				processes,
+				"Cannot probe %s: the facts of all descriptions together take more than %d steps to read.",
+				set->binary->path, MAX_OPS - 1);
 		else if (err && err != -ESRCH)
-			note(processes, "Cannot probe %s: %s.", set->binary->path, strerror(-err));
+			processes_note(processes, "Cannot probe %s: %s.", set->binary->path,
+				       strerror(-err));
 		first_error = first_error ?: err == -ESRCH ? 0 : err;
 	}
 	arrfree(sets);
@@ -257,8 +219,9 @@ static void mark_late(struct processes *processes, struct process *process,
 		return;
 	/* A bare clone() passes the agent by, and a held child has nothing to spoil. */
 	if (!held || change->forked)
-		announce(processes, (struct task_event){ change->since_ns, TASK_BLIND, process->pid,
-							 .until_ns = probed_ns });
+		processes_announce(processes,
+				   (struct task_event){ change->since_ns, TASK_BLIND, process->pid,
+							.until_ns = probed_ns });
 	if (!held)
 		arrput(process->late, binary);
 	else
@@ -312,16 +275,17 @@ static bool has_bypasses(const struct binary *binary)
 }
 
 /* Those that no event will tell of. */
-static void announce_areas(struct processes *processes, u32 pid, const struct mapping *mappings,
-			   u64 time)
+void processes_announce_areas(struct processes *processes, u32 pid, const struct mapping *mappings,
+			      u64 time)
 {
 	array_for_each(mapping, mappings)
-		announce(processes, (struct task_event){ time, TASK_AREA, pid,
-							 .area = mapping_copy(mapping) });
+		processes_announce(processes, (struct task_event){ time, TASK_AREA, pid,
+								   .area = mapping_copy(mapping) });
 }
 
 /* @change is NULL for a process that was running before the recording. */
-static int scan(struct processes *processes, struct process *process, const struct change *change)
+int processes_scan(struct processes *processes, struct process *process,
+		   const struct change *change)
 {
 	struct mapping *mappings = mappings_read(process->pid);
 	struct binary **new = NULL;
@@ -336,7 +300,8 @@ static int scan(struct processes *processes, struct process *process, const stru
 		binary = add_binary(processes, process, mapping->path, mapping->name);
 		hmput(process->mapped, mapping->id, binary);
 		if (!binary && errno != ENOENT && errno != ESRCH && errno != ENOEXEC)
-			note(processes, "Cannot read %s, so it is not probed: %m.", mapping->name);
+			processes_note(processes, "Cannot read %s, so it is not probed: %m.",
+				       mapping->name);
 		if (binary && (hmlen(binary->main.sites) || hmlen(binary->opencl.sites)))
 			arrput(new, binary);
 	}
@@ -346,19 +311,21 @@ static int scan(struct processes *processes, struct process *process, const stru
 	array_for_each(binary, new) {
 		processes->met_functions = process->has_functions = true;
 		if (has_bypasses(*binary) && gate_finds_another(processes->setup.gate, mappings))
-			note(processes,
-			     "Another inftrace launched process %u, and its agent takes most layers round the probes, so they are missing here. Give that one --no-agent.",
-			     process->pid);
+			processes_note(
+				processes,
+				"Another inftrace launched process %u, and its agent takes most layers round the probes, so they are missing here. Give that one --no-agent.",
+				process->pid);
 		if (change)
 			mark_late(processes, process, *binary, change);
 	}
 	if (new &&has_hidden_ids(process->pid,
 				 !processes->setup.gate ||
 					 !gate_page(processes->setup.gate)->has_no_uprobes))
-		note(processes,
-		     "A process is in a PID namespace within that of inftrace, so its calls are missing. Run inftrace in that namespace, or on the host with uprobes.");
+		processes_note(
+			processes,
+			"A process is in a PID namespace within that of inftrace, so its calls are missing. Run inftrace in that namespace, or on the host with uprobes.");
 	if (!change && new)
-		announce_areas(processes, process->pid, mappings, 0);
+		processes_announce_areas(processes, process->pid, mappings, 0);
 	arrfree(new);
 	mappings_free(mappings);
 	return err;
@@ -366,14 +333,15 @@ static int scan(struct processes *processes, struct process *process, const stru
 
 int processes_add(struct processes *processes, u32 pid)
 {
-	struct process *process = find_or_add(processes, pid);
+	struct process *process = processes_find_or_add(processes, pid);
 
-	return process ? scan(processes, process, NULL) : 0;
+	return process ? processes_scan(processes, process, NULL) : 0;
 }
 
 int processes_expect(struct processes *processes, u32 pid, char *const *paths)
 {
-	struct process *process = pid ? find_or_add(processes, pid) : &processes->everyone;
+	struct process *process =
+		pid ? processes_find_or_add(processes, pid) : &processes->everyone;
 
 	if (!process)
 		return 0;
@@ -385,127 +353,6 @@ int processes_expect(struct processes *processes, u32 pid, char *const *paths)
 		free(real);
 	}
 	return attach(processes, process);
-}
-
-static void mark_changed(struct processes *processes, u32 pid, u64 time, bool forked)
-{
-	struct change change = hmgeti(processes->changes, pid) >= 0 ?
-				       hmgets(processes->changes, pid) :
-				       (struct change){ pid, time };
-
-	/* What came before a fork was done by another process with this id. */
-	if (forked)
-		change.since_ns = change.forked ? MAX(change.since_ns, time) : time;
-	else if (!change.forked)
-		change.since_ns = MIN(change.since_ns, time);
-	change.forked |= forked;
-	hmputs(processes->changes, change);
-}
-
-void processes_notice(struct processes *processes, const struct task_event *event)
-{
-	struct process *process = hmget(processes->all, event->pid);
-	bool is_leader = event->pid == event->tid;
-
-	if (event->type == TASK_LOST) {
-		note(processes,
-		     "Processes started and loaded libraries faster than they could be followed, so some may have been probed late or not at all.");
-		map_for_each(entry, processes->all)
-			mark_changed(processes, entry->key, event->time, false);
-	}
-	map_for_each(entry, event->type == TASK_AREAS_LOST ? processes->all : NULL) {
-		struct mapping *mappings =
-			entry->value->has_functions ? mappings_read(entry->key) : NULL;
-
-		announce_areas(processes, entry->key, mappings, event->time);
-		mappings_free(mappings);
-	}
-	if (!event->pid || event->pid == (u32)getpid())
-		return;
-	if (event->type == TASK_MMAP || (event->type == TASK_FORK && is_leader))
-		mark_changed(processes, event->pid, event->time, event->type == TASK_FORK);
-	leaders_notice(&processes->leaders, event);
-	if (event->type == TASK_EXIT && is_leader && process)
-		process->has_lost_leader = true;
-	if (event->type == TASK_EXEC && process) {
-		note_late_files(processes, process);
-		process->last_held = NULL;
-	}
-	/* Another thread has called exec and taken the pid, and the probes were the old leader's.
-	 */
-	if (event->type == TASK_EXEC && process && process->has_lost_leader) {
-		drop(processes, event->pid);
-		attachments_settle(processes->setup.attachments);
-	}
-}
-
-static void drop_ended(struct processes *processes)
-{
-	struct epoll_event ended;
-
-	while (epoll_wait(processes->epoll, &ended, 1, 0) == 1) {
-		u32 pid = ended.data.u32;
-		u64 end_ns = leaders_end_of(&processes->leaders, pid,
-					    hmget(processes->all, pid)->added_ns);
-
-		drop(processes, pid);
-		announce(processes, (struct task_event){ end_ns, TASK_GONE, pid });
-	}
-}
-
-static void on_fate(void *context, const struct leader *leader, enum leader_fate fate)
-{
-	struct processes *processes = context;
-	u32 pid = leader->key, *family;
-
-	if (fate == LEADER_LEFT_THREADS && processes_contain(processes, pid))
-		note(processes,
-		     "The main thread of process %u ended before the others. The kernel ties probes to it, so later inferences may be missing.",
-		     pid);
-	if (fate != LEADER_WAS_LET_GO || !processes->setup.tasks)
-		return;
-	note(processes,
-	     "A set-user-ID program was started. What it loaded or started in its first 0.3 s was probed late, or missed.");
-	if (processes->setup.detaches_slowly)
-		drop(processes, pid);
-	else if (processes_contain(processes, pid))
-		hmget(processes->all, pid)->has_lost_leader = false;
-	family = process_family(pid);
-	array_for_each(member, family) {
-		if (*member == pid || !processes_contain(processes, *member))
-			task_events_follow(processes->setup.tasks, *member);
-		mark_changed(processes, *member, leader->exit_ns, false);
-	}
-	arrfree(family);
-}
-
-static void follow_change(struct processes *processes, const struct change *change)
-{
-	struct process *process = hmget(processes->all, change->key);
-
-	if (processes->setup.gate && now_ns() - change->since_ns > HOLD_NS)
-		note(processes,
-		     "inftrace was stopped or starved for longer than the agent waits. What was started or loaded meanwhile may be missing.");
-	errno = ESRCH;
-	if (!process && !leaders_have_ended(&processes->leaders, change->key))
-		process = find_or_add(processes, change->key);
-	if (process)
-		scan(processes, process, change);
-	else if (errno == ESRCH || errno == EINVAL || errno == ENOENT)
-		announce(processes, (struct task_event){ now_ns(), TASK_GONE, change->key });
-	else
-		note(processes, "Some processes could not be followed: %m.");
-}
-
-void processes_update(struct processes *processes)
-{
-	drop_ended(processes);
-	map_for_each(change, processes->changes)
-		follow_change(processes, change);
-	hmfree(processes->changes);
-	leaders_settle(&processes->leaders, on_fate, processes);
-	for (u32 pid; (pid = residents_take_due(processes->residents));)
-		processes_add(processes, pid);
 }
 
 int processes_fd(const struct processes *processes)
@@ -522,7 +369,7 @@ void processes_finish(struct processes *processes)
 {
 	residents_dismiss(processes->residents);
 	map_for_each(entry, processes->all)
-		note_late_files(processes, entry->value);
+		processes_note_late_files(processes, entry->value);
 }
 
 u32 processes_with_functions(const struct processes *processes)
