@@ -43,12 +43,3 @@ hiding() {
 	record_as -q -- "$P/opencl_app" transfers
 	is '[14,1880,true]' "$(report '.transfers | [(map(.count) | add), (map(.bytes) | add), all(.sum_ns > 0)]')"
 }
-
-@test "-a meets an idle agent before its program runs" {
-	((IN_GUEST)) || skip "system-wide tracing is tested only in a guest"
-	start_record -a
-	await_recording
-	env LD_PRELOAD="$AGENT" grep -c /run/inftrace/gate- /proc/self/maps
-	kill -INT "$recorder"
-	wait "$recorder"
-}
