@@ -17,6 +17,9 @@ setup_file() {
 	touch go
 	wait "$pid"
 	"$W/armnn_app" plain 3 > late.json
+	# An idle agent has been met before its program runs.
+	cp "$BUILD/agent.so" libinftrace-agent.so
+	env LD_PRELOAD="$PWD/libinftrace-agent.so" grep -q /run/inftrace/gate- /proc/self/maps
 	kill -INT "$recorder"
 	wait "$recorder"
 	is "$(jq -sc 'map([.pid, "ok", 11])' early.json late.json)" \
