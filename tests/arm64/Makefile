@@ -4,7 +4,7 @@ ARM64 := $(BUILD)/arm64
 ARM64_PACKAGES := libbpf-dev libelf-dev libdw-dev libcapstone-dev libinih-dev libstb-dev libxxhash-dev \
 	libyajl-dev libutf8proc-dev libprotobuf-c-dev libiberty-dev libtraceevent-dev libncurses-dev \
 	libdeflate-dev libbz2-dev opencl-c-headers libarmnn-dev libarmnntfliteparser-dev libarmnn-cpuref-backend22 \
-	libarmnn-cpuacc-backend22
+	libarmnn-cpuacc-backend22 libunwind8 libunwind-14
 
 $(ARM64)/root/.done: tests/arm64/unpack.sh tests/arm64/Makefile
 	tests/arm64/unpack.sh $(@D) $(ARM64_PACKAGES)
@@ -15,7 +15,7 @@ arm64-parts: $(ARM64)/root/.done
 	$(MAKE) BUILD=$(ARM64) CROSS_COMPILE=aarch64-linux-gnu- SYSROOT=$(<D) CFLAGS=-O2 all arm64-workloads
 
 arm64-workloads: $(addprefix $(W)/,control-O2 control-O0 control-fixed control-guarded control-signed \
-	convention convention-signed device_app armnn_app hooked hooked-guarded stubbed-lazy hidden-gcc-pie \
+	convention convention-signed device_app armnn_app hooked hooked-guarded stubbed-lazy signed/libstubbed.so hidden-gcc-pie \
 	hidden-gcc-fixed hidden-gcc-shared hidden-clang-pie hidden-clang-relr)
 
 # From Armv8.3 on, a function that signs its return address ends in retaa.
@@ -33,13 +33,13 @@ $(W)/%-guarded.so: tests/workloads/%.cpp tests/arm64/start.c $(W)/libplugin.so
 $(W)/%-guarded: $(W)/%-guarded.so
 	$(CXX) -o $@ -L$(W) -l:$(<F) $(ORIGIN)
 
-ifdef CROSS_COMPILE
-$(W)/libstubbed.so: private WORKLOAD_FLAGS += -mbranch-protection=standard
-endif
+$(W)/signed/libstubbed.so: tests/workloads/stubbed_library.cpp tests/workloads/stubbed.h
+	@mkdir -p $(@D)
+	$(CXX) $(WORKLOAD_FLAGS) -mbranch-protection=standard -shared -fPIC -o $@ $<
 
 tidy/%arm64.c: TIDY_FLAGS = --target=aarch64-linux-gnu $(SOURCE_FLAGS)
 
 RUNTIMES += $(W)/convention
 $(W)/convention $(W)/convention-signed: tests/arm64/convention.cpp tests/workloads/workload.h
 	@mkdir -p $(@D)
-	$(CXX) $(WORKLOAD_FLAGS) $(VARIANT) -o $@ $<
+	$(CXX) $(WORKLOAD_FLAGS) $(VARIANT) -rdynamic -o $@ $<

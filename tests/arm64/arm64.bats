@@ -27,7 +27,8 @@ setup_file() {
 		'convention convention-signed' 'armnn ref CpuRef' 'armnn neon CpuAcc' 'read_here neon' \
 		'armnn alone CpuAcc --agent-only' 'hooked hooked hooked-guarded' "$STUBBED" \
 		'probes sites --layer "libplugin.so:plugin_*" --inference "infer_[ct]*" "$W/control-signed"'
-	boot old 6.1 cortex-a76 'control O2' landing npu calls 'convention convention' "$STUBBED"
+	boot old 6.1 cortex-a76 'control O2' landing npu calls 'convention convention' "$STUBBED" \
+		'unwinders libgcc_s.so.1 libunwind.so.8 '"$ARM64/root/usr/lib/llvm-14/lib/libunwind.so.1"
 }
 
 # take GUEST/NAME: that job has succeeded, and its capture is the one that is read.
@@ -112,7 +113,7 @@ control_flow() {
 	for guest in new old; do
 		take $guest/convention
 		is "$expected" "$(inferences "$filter")"
-		is '[3]' "$(report '.calls | map(.count)')"
+		is '[2]' "$(report '.calls | map(.count)')"
 	done
 	record -q --runtime-file "$TESTS/arm64/convention.ini" -- "$W/convention" batches 4
 	is "$expected" "$(inferences "$filter")"
@@ -181,6 +182,14 @@ agrees_with_profiler() {
 		is '["ok","unwound","unwound","unwound","ok","incomplete","ok"]' "$(inferences '.[:7] | map(.status)')"
 		is true "$(inferences '.[7:] | length == 5 and all(.status == "ok")')"
 	done
+}
+
+# Debian's libunwind has backtrace() on arm64, and leaves exceptions to GCC's.
+@test "GCC's, libunwind's and LLVM's unwinder pass those calls" {
+	take old/unwinders
+	is "" "$(< "$job.err")"
+	is "6 ok, 9 unwound" "$(statuses)"
+	is 3 "$(grep -cx _start "$job.out")"
 }
 
 @test "a capture from arm64 reads the same here" {

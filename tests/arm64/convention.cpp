@@ -51,7 +51,7 @@ TRACED long run_steps(long (*step)(const char *))
 	return first + step("second step");
 }
 
-TRACED int flush_queue(long *)
+extern "C" TRACED int flush_queue(long *)
 {
 	spin_us(10);
 	return 0;

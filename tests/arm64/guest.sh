@@ -55,11 +55,11 @@ hooked() {
 	record hooked --runtime-file "$here/../workloads/hooked.ini" -- sh -c "$each" "$W" "$@"
 }
 
-# stubbed PROGRAM SCENARIO...
+# stubbed PROGRAM SCENARIO...: with a library that signs its return addresses.
 stubbed() {
 	program=$W/$1
 	shift
-	each='for scenario; do "$0" "$scenario" || exit; done'
+	each='for scenario; do LD_LIBRARY_PATH=${0%/*}/signed "$0" "$scenario" || exit; done'
 	keep unstubbed sh -c "$each" "$program" "$@"
 	record stubbed --agent-only --inference 'libstubbed*:infer*' --layer 'libstubbed*:step_*' -- \
 		sh -c "$each" "$program" "$@"
@@ -67,6 +67,13 @@ stubbed() {
 
 calls() {
 	record calls --device /dev/ptmx --kernel tty_ioctl --inference own_infer -- "$W/device_app" kinds
+}
+
+# unwinders LIBRARY...: each is preloaded, as an exception and a backtrace pass the agent's calls.
+unwinders() {
+	each='for library; do (export LD_PRELOAD=$LD_PRELOAD:$library; "$0" throwing && "$0" tracing-back) || exit; done'
+	record unwinders --agent-only --inference 'libstubbed*:infer*' --layer 'libstubbed*:step_*' -- \
+		sh -c "$each" "$W/stubbed-lazy" "$@"
 }
 
 npu() {
