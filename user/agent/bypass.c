@@ -18,7 +18,8 @@
 #define MAX_WAIT_NS 2000000000
 
 _Static_assert(sizeof(struct call) == CALL_SIZE &&
-		       offsetof(struct call, return_address) == CALL_RETURN_ADDRESS,
+		       offsetof(struct call, return_address) == CALL_RETURN_ADDRESS &&
+		       offsetof(struct call, unwinds_to) == CALL_UNWINDS_TO,
 	       "the assembly knows these");
 
 /* The facts of this object have been read, for this stub and thread. */

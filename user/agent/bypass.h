@@ -17,6 +17,7 @@
 #define STUB_SIZE 16
 #define CALL_SIZE 32	      /* of a struct call */
 #define CALL_RETURN_ADDRESS 8 /* its place in that */
+#define CALL_UNWINDS_TO 24
 
 #ifndef __ASSEMBLER__
 #include "agent/agent.h"
@@ -64,6 +65,7 @@ struct call {
 	uintptr_t function;
 	uintptr_t return_address;
 	uint32_t stub;
+	uintptr_t unwinds_to; /* the assembly's own, on arm64 */
 } __attribute__((aligned(CALL_SIZE)));
 
 /*

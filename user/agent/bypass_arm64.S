@@ -122,6 +122,9 @@ bypass_pushes:
 bypass_call:
 	BTI_C
 	find_call
+	/* Stored, because libunwind takes no computed return address here. */
+	sub x10, x30, 1
+	str x10, [x9, CALL_UNWINDS_TO]
 	ldr x16, [x9]
 	br x17
 

@@ -3,6 +3,9 @@
  * While the function runs, only its return address tells which element has called it, and that may
  * be signed. So each element has unwind information of its own, with the address of its place in
  * the table. The loader has to relocate those, which the assembler's directives cannot express.
+ *
+ * The frame has no size. libgcc tells frames apart by their CFAs, but for the caller of a signal's
+ * frame, so this claims to be one. Its return address then has to lie within the call.
  */
 #include "agent/assembly_arm64.h"
 #include "agent/bypass.h"
@@ -12,10 +15,8 @@
 
 #define DW_CFA_def_cfa 0x0c
 #define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
 #define DW_CFA_advance_loc 0x40
 #define DW_OP_addr 0x03
-#define DW_OP_breg0 0x70
 #define DW_EH_PE_pcrel_sdata4 0x1b
 #define LINK 30
 #define SP 31
@@ -47,12 +48,10 @@ bypass_return_offset:
 	.long 2f - 1f
 1:	.long 0
 	.byte 1 /* the version */
-	.asciz "zR"
+	.asciz "zRS"
 	.byte STUB_SIZE, 1, LINK /* the units of code and of data, and the return address */
 	.byte 1, DW_EH_PE_pcrel_sdata4
-	/* The frame has no size, and an unwinder tells frames apart by their CFAs. So this is false. */
-	.byte DW_CFA_def_cfa, SP, 8
-	.byte DW_CFA_val_expression, SP, 2, DW_OP_breg0 + SP, 0
+	.byte DW_CFA_def_cfa, SP, 0
 	.balign 8
 2:
 
@@ -65,7 +64,7 @@ bypass_return_offset:
 	.byte 0
 	.rept CALLS_PER_FDE
 	.byte DW_CFA_expression, LINK, 9, DW_OP_addr
-	.8byte bypass_call_table + CALL_SIZE * number + CALL_RETURN_ADDRESS
+	.8byte bypass_call_table + CALL_SIZE * number + CALL_UNWINDS_TO
 	.byte DW_CFA_advance_loc + 1
 	.set number, number + 1
 	.endr
