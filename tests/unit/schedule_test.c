@@ -172,7 +172,7 @@ static void check_explanation(struct reader *reader, u64 id)
 	u64 sum = 0, previous = UINT64_MAX, by_cause[NR_CAUSES] = {};
 	struct explanation explanation;
 
-	assert_int_equal(explain(&explanation, reader, id, 0), 0);
+	assert_int_equal(explain(&explanation, reader, id, 0, false), 0);
 	assert_int_equal(explanation.compared, INFERENCES);
 	array_for_each(part, explanation.baseline.own.all)
 		by_cause[part->cause] += part->end_ns - part->start_ns;

@@ -18,8 +18,8 @@ struct file_version {
 /* One version of one file. It lasts as long as the plan. */
 struct binary {
 	char *path;
-	char *build_id; /* in hexadecimal; NULL if it has none */
-	u64 identity;	/* by which the agent knows it; 0 if it has nothing for stubs */
+	char *build_id;	       /* in hexadecimal; NULL if it has none */
+	u64 identity;	       /* by which the agent knows it; 0 if it has nothing for stubs */
 	char **exported_names; /* an array: those of the functions that may get stubs */
 	struct file_version version;
 	int fd; /* -1 while it has no users */
@@ -27,7 +27,7 @@ struct binary {
 	bool is_elf;
 	bool is_stripped;
 	bool has_destructors; /* which get stubs, and no sites */
-	bool calls_agent; /* as it is loaded, before its constructors */
+	bool calls_agent;     /* as it is loaded, before its constructors */
 	bool takes_agents_hook;
 	bool takes_layers; /* an OpenCL loader that will load the agent */
 	struct site_set main;

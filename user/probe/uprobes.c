@@ -395,11 +395,11 @@ int uprobes_attach(struct uprobes *uprobes, struct site_set *set, enum site_choi
 	int err = set->first_id ? 0 : number_sites(uprobes, set);
 
 	if (!uprobes->bpf) {
-free(path);
-return err;
-}
-closer_pause(uprobes->closer, true);
-if (!err && is_first)
+		free(path);
+		return err;
+	}
+	closer_pause(uprobes->closer, true);
+	if (!err && is_first)
 		time_traps(uprobes);
 	/* In this order, every entry that is seen has its return seen. */
 	for (int at_return = 1; at_return >= 0 && !err; at_return--)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Generates from a.gguf, and in some scenarios from b.gguf, with a line of JSON for each decode.
- * PROMPT is the number of tokens in the prompt, CONTEXT the most in all, and THREADS the number that
- * compute.
+ * PROMPT is the number of tokens in the prompt, CONTEXT the most in all, and THREADS the number
+ * that compute.
  */
 #include <pthread.h>
 #include <sys/wait.h>
