@@ -112,6 +112,17 @@ finish() {
 	is "$(report '[.layers[].count] | add')" "$(jq '[.traceEvents[] | select(.name == "layer")] | length' trace.json)"
 }
 
+@test "top gives a layer's time by the inferences that had layers" {
+	needs_root
+	start "$INFTRACE" top -i 300ms --budget 0.9% "${SAMPLED[@]}" -- sh -c '"$0" > /dev/null' "$W/sampled" > frames 2> notes
+	eventually awk '$2 == "sampled" && $3 == "infer_long" && $NF > 60 { found = 1 } END { exit !found }' frames
+	touch stop
+	wait "$pid"
+	has 'To keep within' "$(cat notes frames)"
+	# Its 40 layers spin for 100 us each.
+	is true "$(awk '$2 == "infer_long" { print ($4 == "s" || $4 == "ms" && $3 >= 4) ? "true" : $0 }' frames | sort -u)"
+}
+
 @test "what tracing is said to add is near what the program's clock finds" {
 	# The layers' calls are nearly all the work that tracing adds to, and a loaded machine spares a median.
 	WAIT=1 start "$W/sampled" > truth.json
