@@ -37,6 +37,10 @@ static struct hot_layer *find_layer(struct activity_interval *now,
 static void add_layers(struct activity *activity, struct activity_interval *now,
 		       const struct inference *inference)
 {
+	if (layers_were_off(inference))
+		return;
+	now->layered_count++;
+	now->layered_ns += call_duration(&inference->call);
 	nesting_reset(&activity->nesting, inference);
 	array_for_each(layer, inference->layers) {
 		const struct layer *outer = nesting_parent(&activity->nesting, layer);

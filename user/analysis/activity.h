@@ -25,6 +25,8 @@ struct busy_time {
 struct activity_interval {
 	struct stats durations;	  /* of those that are ok */
 	struct hot_layer *layers; /* a map */
+	u64 layered_count;	  /* of those, the ones that a budget left their layers */
+	u64 layered_ns;
 	struct busy_time gpu;
 	struct busy_time
 		jobs; /* in the kernel's scheduler, of a model that is not seen to use OpenCL */

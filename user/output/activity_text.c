@@ -97,7 +97,6 @@ static void print_models(const struct frame *frame, FILE *out)
 static void add_layers(struct table *table, const struct frame *frame,
 		       const struct activity_row *row)
 {
-	const struct stats *durations = &row->now.durations;
 	struct hot_layer *layers = NULL;
 
 	map_for_each(layer, row->now.layers)
@@ -109,8 +108,8 @@ static void add_layers(struct table *table, const struct frame *frame,
 
 		table_cell(table, "%u", row->key.pid);
 		add_model(table, frame, row->label);
-		table_duration(table, layers[i].own_ns / durations->count);
-		table_percent(table, layers[i].own_ns, durations->sum);
+		table_duration(table, layers[i].own_ns / row->now.layered_count);
+		table_percent(table, layers[i].own_ns, row->now.layered_ns);
 		if (label->flags & LABEL_BY_POSITION)
 			table_cell(table, "#%u", layers[i].key.position + 1);
 		else
