@@ -15,8 +15,8 @@ arm64-parts: $(ARM64)/root/.done
 	$(MAKE) BUILD=$(ARM64) CROSS_COMPILE=aarch64-linux-gnu- SYSROOT=$(<D) CFLAGS=-O2 all arm64-workloads
 
 arm64-workloads: $(addprefix $(W)/,control-O2 control-O0 control-fixed control-guarded control-signed \
-	convention convention-signed device_app armnn_app hooked hooked-guarded stubbed-lazy signed/libstubbed.so hidden-gcc-pie \
-	hidden-gcc-fixed hidden-gcc-shared hidden-clang-pie hidden-clang-relr)
+	convention convention-signed scalable device_app armnn_app hooked hooked-guarded stubbed-lazy \
+	signed/libstubbed.so hidden-gcc-pie hidden-gcc-fixed hidden-gcc-shared hidden-clang-pie hidden-clang-relr)
 
 # From Armv8.3 on, a function that signs its return address ends in retaa.
 $(W)/%-signed: private VARIANT := -march=armv8.3-a -mbranch-protection=standard -fstack-protector-all -fno-plt
@@ -37,6 +37,11 @@ $(W)/signed/libstubbed.so: tests/workloads/stubbed_library.cpp tests/workloads/s
 	@mkdir -p $(@D)
 	$(CXX) $(WORKLOAD_FLAGS) -mbranch-protection=standard -shared -fPIC -o $@ $<
 
+$(W)/scalable: tests/arm64/scalable.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(WORKLOAD_FLAGS) -march=armv8.2-a+sve -fno-devirtualize -o $@ $<
+
+tidy/tests/arm64/scalable.cpp: TIDY_FLAGS = --target=aarch64-linux-gnu -march=armv8.2-a+sve
 tidy/%arm64.c: TIDY_FLAGS = --target=aarch64-linux-gnu $(SOURCE_FLAGS)
 
 RUNTIMES += $(W)/convention

@@ -23,7 +23,7 @@ setup_file() {
 	for variant in "${HIDDEN[@]}"; do
 		aarch64-linux-gnu-strip -o "$BATS_FILE_TMPDIR/new/stripped/$variant" "$ARM64/workloads/hidden-$variant"
 	done
-	boot new 6.12 max,pauth-impdef=on 'control O2 fixed guarded signed O0' landing npu search \
+	boot new 6.12 max,pauth-impdef=on 'control O2 fixed guarded signed O0' landing npu search scalable \
 		'convention convention-signed' 'armnn ref CpuRef' 'armnn neon CpuAcc' 'read_here neon' \
 		'armnn alone CpuAcc --agent-only' 'hooked hooked hooked-guarded' "$STUBBED" \
 		'probes sites --layer "libplugin.so:plugin_*" --inference "infer_[ct]*" "$W/control-signed"'
@@ -190,6 +190,12 @@ agrees_with_profiler() {
 	is "" "$(< "$job.err")"
 	is "6 ok, 9 unwound" "$(statuses)"
 	is 3 "$(grep -cx _start "$job.out")"
+}
+
+@test "a method that takes SVE registers gets no stub, which would cut them short" {
+	take new/scalable
+	is "8 of 8" "$(< "$job.out")"
+	is '["Layer::run_plain"]' "$(report '.layers | map(.name | sub("[(].*"; ""))')"
 }
 
 @test "a capture from arm64 reads the same here" {

@@ -65,6 +65,10 @@ stubbed() {
 		sh -c "$each" "$program" "$@"
 }
 
+scalable() {
+	record scalable --agent-only --layer 'scalable:Layer::run_*' -- "$W/scalable"
+}
+
 calls() {
 	record calls --device /dev/ptmx --kernel tty_ioctl --inference own_infer -- "$W/device_app" kinds
 }

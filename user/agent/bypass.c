@@ -361,6 +361,8 @@ struct route bypass_enter(uint32_t number, const uint64_t *arguments, uint64_t f
 	const struct call *call;
 	uintptr_t function;
 
+	/* The caller has read its slot with a plain load, and a jump orders no later one. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (number >= FIRST_DOOR_STUB)
 		return (struct route){ door_enter(number - FIRST_DOOR_STUB) };
 	function = stubs.all[number].function;

@@ -32,6 +32,7 @@ struct finding {
 	char *symbol; /* NULL unless it was found by one */
 	enum match match;
 	enum finder finder;
+	bool has_own_convention;
 };
 
 struct rule_findings {

@@ -177,6 +177,7 @@ static struct function *make_function(struct planner *planner, const struct clai
 		xstrdup((is_in_table ? NULL : claim->finding->symbol) ?: name_in_section(rule));
 	function->type = rule_type_of(rule, function->symbol);
 	function->ends_at_next = rule->ends_at_next && !claim->agreeing;
+	function->has_own_convention = !is_in_table && claim->finding->has_own_convention;
 	if (!knows_layout(planner, rule))
 		function->problem = "the description does not know the layout of this version";
 	return function;

@@ -100,8 +100,7 @@ static void note_export(const struct symbol *symbol, void *context)
 	struct exports *exports = context;
 
 	if (!symbol->is_exported || symbol->is_import || symbol->is_resolver ||
-	    symbol->has_own_convention || hmgeti(exports->wanted, symbol->address) < 0 ||
-	    !has_one_version(exports->file, symbol))
+	    hmgeti(exports->wanted, symbol->address) < 0 || !has_one_version(exports->file, symbol))
 		return;
 	hmput(exports->wanted, symbol->address, true);
 	arrput(exports->binary->exported_names, xstrdup(symbol->name));
@@ -145,6 +144,8 @@ static u8 places_of(struct image *image, const struct function *function, bool i
 	const struct rule *rule = function->rule;
 	bool may_change_tables = !rule->from_user || starts_with(function->symbol, "_ZN");
 
+	if (function->has_own_convention)
+		return 0;
 	if (rule->table)
 		return PLACE_CONSTANTS | PLACE_VARIABLES;
 	if (is_exported)
@@ -202,6 +203,8 @@ static const char *why_out_of_reach(const struct function *function)
 		return "what it does depends on its caller, which would be the agent";
 	if (function->rule->at_calls)
 		return "it is inlined, which takes a uprobe";
+	if (function->has_own_convention)
+		return "its calling convention has registers that a stub does not keep, so it takes a uprobe";
 	return function->places ?
 		       NULL :
 		       "no library exports it and no vtable has it, so it takes a uprobe";

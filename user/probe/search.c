@@ -61,8 +61,8 @@ static void ask(u32 needle, size_t position, void *context)
 	array_for_each(entry, entries)
 		arrput(question->found->functions,
 		       ((struct finding){ *entry, xstrdup(symbol->name), match,
-					  symbol->is_from_debug_file ? BY_DEBUG_FILE :
-								       BY_SYMBOL }));
+					  symbol->is_from_debug_file ? BY_DEBUG_FILE : BY_SYMBOL,
+					  symbol->has_own_convention }));
 	arrfree(entries);
 }
 

@@ -165,6 +165,7 @@ static char *encode(const struct findings *findings, const struct elf_file *file
 			put_text(&out, function->symbol);
 			put_number(&out, function->match);
 			put_number(&out, function->finder);
+			put_number(&out, function->has_own_convention);
 		}
 	}
 	array_for_each(table, findings->tables)
@@ -187,6 +188,7 @@ static struct rule_findings decode_rule(struct decoder *decoder, const struct el
 		function.symbol = get_text(decoder);
 		function.match = get_number(decoder, MATCH_EXACT + 1);
 		function.finder = get_number(decoder, NR_FINDERS);
+		function.has_own_convention = get_number(decoder, 2);
 		arrput(found.functions, function);
 	}
 	return found;

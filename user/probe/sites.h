@@ -16,6 +16,7 @@ struct function {
 	char *symbol;
 	char *type;
 	bool ends_at_next;
+	bool has_own_convention;
 	u8 places; /* enum bypass_places; 0 if it can have no stub */
 
 	/* sites_add_function() sets the rest. */

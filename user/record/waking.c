@@ -151,16 +151,20 @@ static void choose_functions(void *context, const struct elf_file *file, u64 bia
 
 /*
  * The kernel writes with memcpy(). Before Linux 6.4, that is `rep movsb` on an x86 CPU with ERMS,
- * and one without FSRM may move so short a string a byte at a time.
+ * and one without FSRM may move so short a string a byte at a time. From Linux 6.13, it is `cpyp`
+ * on an arm64 CPU with MOPS, which promises no more.
  */
 static bool may_tear_words(void)
 {
 	char *cpus = read_file(NULL, "/proc/cpuinfo");
 	bool is_slow = cpus && strstr(cpus, " erms") && !strstr(cpus, " fsrm");
+	bool has_mops = cpus && strstr(cpus, " mops");
 	struct utsname system;
 
 	free(cpus);
-	return is_slow && uname(&system) == 0 && strverscmp(system.release, "6.4") < 0;
+	uname(&system);
+	return (is_slow && strverscmp(system.release, "6.4") < 0) ||
+	       (has_mops && strverscmp(system.release, "6.13") >= 0);
 }
 
 const char *waking_begin(int memory, u64 address, struct door *door, const struct mapping *mappings,
@@ -171,7 +175,7 @@ const char *waking_begin(int memory, u64 address, struct door *door, const struc
 	struct search search = { memory, door, true };
 
 	if (may_tear_words())
-		return "this CPU needs Linux 6.4 or later to change a running program's pointers safely (--follow meets it as it starts)";
+		return "on this CPU, this kernel cannot change a running program's pointers safely (--follow meets it as it starts)";
 	for (size_t i = 0; i < ARRAY_SIZE(last_roles) && !search.count; i++) {
 		visit_objects(
 			mappings, choose_functions,
