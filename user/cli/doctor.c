@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "doctor/checkup_text.h"
 #include "output/table.h"
+#include "probe/namespaces.h"
 
 static const struct argp_option option_list[] = {
 	{ "timeout", FIRST_LONG_KEY, "TIME", 0, "Give up on a check after this long (20s)" },
@@ -36,6 +37,8 @@ int command_doctor(int argc, char **argv)
 	bool can_record;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &checkup);
+	if (!namespaces_allow_recording())
+		return EXIT_FAILURE;
 	uname(&kernel);
 	print_heading(stdout, "%s on Linux %s, %s", argp_program_version, kernel.release,
 		      kernel.machine);
