@@ -96,6 +96,20 @@ inside() {
 	[[ ! -e ran ]]
 	run -1 inside "$INFTRACE" probes -p 1
 	has "--mount-proc" "$output"
+	run -1 inside "$INFTRACE" doctor
+	has "--mount-proc" "$output"
+}
+
+@test "a time namespace matters only if its clock is shifted, and then inftrace says so" {
+	local shifted=(unshare --time --boottime 1000 --fork) level=(unshare --time --boottime 0 --fork)
+
+	run -1 "${shifted[@]}" "$INFTRACE" record -- true
+	has "${level[*]}" "$output"
+	"${shifted[@]}" "${level[@]}" "$INFTRACE" record -q --agent-only "${OWN[@]:0:4}" -- \
+		"${level[@]}" "$W/rough-shared" plain
+	is '[0,true]' "$(report '[.lost_events, .inferences[0].count > 0]')"
+	run -0 record --agent-only "${OWN[@]:0:4}" -- "${shifted[@]}" "$W/rough-shared" plain
+	has "is in a time namespace" "$output"
 }
 
 @test "inside a PID namespace, or by the agent alone, it says that it cannot see into one further in" {

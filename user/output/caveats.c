@@ -51,8 +51,8 @@ char **caveats_of(const struct capture_facts *facts)
 	if (facts->lost_events)
 		arrput(caveats,
 		       xasprintf(
-			       "The ring buffer overflowed and lost %" PRIu64
-			       " event%s, so some inferences are incomplete or missing. Record with a larger --ring-size.",
+			       "The recording lost %" PRIu64
+			       " event%s, so some inferences are incomplete or missing. If no other note says why, a buffer overflowed: record with a larger --ring-size.",
 			       facts->lost_events, plural(facts->lost_events)));
 	add_omissions(&caveats, &facts->kept);
 	array_for_each(note, facts->notes)

@@ -111,9 +111,8 @@ bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *ma
 	new.head = new.tail = new.header->tail;
 	new.has_layers = new.header->kind == CHANNEL_LAYERS;
 	/* A preloaded library can give the process a clock of its own. */
-	new.header->is_accepted = new.adopted_ns - new.header->opened_ns <
-					  NSEC_PER_SEC &&shares_namespace(pid, "pid") &&
-				  shares_namespace(pid, "time");
+	new.header->is_accepted =
+		shares_ids_and_clock(pid) && new.adopted_ns - new.header->opened_ns < NSEC_PER_SEC;
 	new.header->is_sandboxed = identity_sandbox(pid) > identity_sandbox(getpid());
 	arrput(channels->all, new);
 	if (!new.has_layers)

@@ -283,6 +283,20 @@ void processes_announce_areas(struct processes *processes, u32 pid, const struct
 								   .area = mapping_copy(mapping) });
 }
 
+static void note_namespaces(struct processes *processes, u32 pid)
+{
+	bool has_bpf = !processes->setup.gate || !gate_page(processes->setup.gate)->has_no_uprobes;
+
+	if (has_hidden_ids(pid, has_bpf))
+		processes_note(
+			processes,
+			"A process is in a PID namespace within that of inftrace, so its calls are missing. Run inftrace in that namespace, or on the host with uprobes.");
+	if (!has_bpf && has_shifted_clock(pid))
+		processes_note(
+			processes,
+			"A process is in a time namespace with a clock of its own, so its calls are missing. Record it with uprobes.");
+}
+
 /* @change is NULL for a process that was running before the recording. */
 int processes_scan(struct processes *processes, struct process *process,
 		   const struct change *change)
@@ -318,12 +332,8 @@ int processes_scan(struct processes *processes, struct process *process,
 		if (change)
 			mark_late(processes, process, *binary, change);
 	}
-	if (new &&has_hidden_ids(process->pid,
-				 !processes->setup.gate ||
-					 !gate_page(processes->setup.gate)->has_no_uprobes))
-		processes_note(
-			processes,
-			"A process is in a PID namespace within that of inftrace, so its calls are missing. Run inftrace in that namespace, or on the host with uprobes.");
+	if (new)
+		note_namespaces(processes, process->pid);
 	if (!change && new)
 		processes_announce_areas(processes, process->pid, mappings, 0);
 	arrfree(new);

@@ -78,7 +78,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
 	recorder->options = *options;
 	recorder->stopped_ns = UINT64_MAX;
 	recorder->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (!proc_is_own() || !open_sources(recorder)) {
+	if (!namespaces_allow_recording() || !open_sources(recorder)) {
 		recorder_free(recorder);
 		return NULL;
 	}
