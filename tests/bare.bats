@@ -85,6 +85,41 @@ load unprivileged
 	is "6 ok" "$(statuses)"
 }
 
+@test "children that cannot have a channel are unharmed, and the report says why" {
+	lacking root
+	record_as -q "${PLUGIN[@]}" -- "$P/resident" confined 2 > traced.out
+	diff <("$P/resident" confined 2) traced.out
+	is "2 ok" "$(statuses)"
+	has "could not open the agent's channel" "$(report .notes)"
+	has "had put on a seccomp filter" "$(report .notes)"
+}
+
+@test "memory that its process can truncate is not taken for a channel" {
+	lacking bpf
+	record_as -q --user nobody --ring-size 64K "${PLUGIN[@]}" -- /usr/bin/python3 -c 'import ctypes, mmap, os, sys, time
+ctypes.CDLL(sys.argv[1])
+line = next(line for line in open("/proc/self/maps") if "/dev/zero" in line)
+start, end = (int(address, 16) for address in line.split()[0].split("-"))
+fd = os.memfd_create("inftrace-channel")
+os.write(fd, ctypes.string_at(start, end - start))
+copy = mmap.mmap(fd, 0)
+import zlib, ssl  # each new library holds the process until the recorder has looked at it
+os.ftruncate(fd, 0)
+time.sleep(0.2)' "$P/libplugin.so"
+}
+
+@test "an agent that /etc/ld.so.preload puts in a set-group-ID program takes no gate from its caller" {
+	lacking nothing
+	cp /bin/cat plain
+	install -m 2755 -g nogroup /bin/cat privileged
+	record_as -q --agent-only -- unshare --mount sh -c 'mount -t tmpfs none /etc && echo "$AGENT" > /etc/ld.so.preload &&
+		for program in plain privileged; do
+			"./$program" /proc/self/maps > "$program.maps"
+		done'
+	is "plain.maps privileged.maps" "$(grep -l libinftrace-agent.so ./*.maps | xargs basename -a | xargs)"
+	is ./plain.maps "$(grep -l /gate- ./*.maps)"
+}
+
 @test "a command runs on when its recorder is killed, and its lobby is its user's alone" {
 	lacking root-and-perf
 	start "${as[@]}" "$P/inftrace" record "${PLUGIN[@]}" -- sh -c \

@@ -34,11 +34,11 @@ static void unbound(int count)
 	}
 }
 
-static void forbid_opening(void)
+static void forbid(int call)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
-	seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, SCMP_SYS(openat), 0);
+	seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, call, 0);
 	if (seccomp_load(filter))
 		exit(4);
 }
@@ -46,7 +46,7 @@ static void forbid_opening(void)
 static void sealed(int count)
 {
 	infer(1);
-	forbid_opening();
+	forbid(SCMP_SYS(openat));
 	mkdir("ready", 0755);
 	while (access("go", F_OK) != 0)
 		usleep(2000);
@@ -70,9 +70,19 @@ static void children(int count)
 {
 	closefrom(STDERR_FILENO + 1);
 	in_child(count);
-	forbid_opening();
+	forbid(SCMP_SYS(openat));
 	in_child(count);
 	infer(count);
+}
+
+/* The first child has no descriptor to spare, and the second may not unmap memory. */
+static void confined(int count)
+{
+	infer(count);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ STDERR_FILENO + 1, STDERR_FILENO + 1 });
+	in_child(count);
+	forbid(SCMP_SYS(munmap));
+	in_child(count);
 }
 
 static void infer_and_count(void (*during)(void))
@@ -114,13 +124,10 @@ static void states(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "plain", infer },
-		{ "rounds", rounds },
-		{ "sealed", sealed },
-		{ "children", children },
-		{ "unbound", unbound },
-		{ "states", states },
-		{},
+		{ "plain", infer },	  { "rounds", rounds },
+		{ "sealed", sealed },	  { "children", children },
+		{ "confined", confined }, { "unbound", unbound },
+		{ "states", states },	  {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

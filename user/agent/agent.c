@@ -98,7 +98,8 @@ void agent_leave_gate(void)
 
 static void enter_given_gate(void)
 {
-	const char *path = getenv(GATE_VARIABLE);
+	/* A gate can redirect calls, and /etc/ld.so.preload reaches set-user-ID programs too. */
+	const char *path = getauxval(AT_SECURE) ? NULL : getenv(GATE_VARIABLE);
 
 	/* The first objects can be initialised before the C library has its environment. */
 	if (!path)

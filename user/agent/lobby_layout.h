@@ -24,6 +24,7 @@ enum news {
 	NEWS_FORK,
 	NEWS_MAPPINGS,
 	NEWS_WANTS_CHANNEL,
+	NEWS_CANNOT_TAKE_CHANNEL,
 };
 
 struct seat {

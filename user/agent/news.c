@@ -100,11 +100,13 @@ void *news_map_answer(const struct gate_page *gate, uint32_t ticket, size_t byte
 		return MAP_FAILED;
 	snprintf(path, sizeof(path), "/proc/%u/fd/%d", page->recorder_pid, seat->answer.fd);
 	fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return MAP_FAILED;
-	if (pread(fd, &first, sizeof(first), 0) == sizeof(first) && first == ~gate->token)
+	if (fd >= 0 && pread(fd, &first, sizeof(first), 0) == sizeof(first) &&
+	    first == ~gate->token)
 		memory =
 			mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-	close(fd);
+	if (fd >= 0)
+		close(fd);
+	if (memory == MAP_FAILED)
+		news_post(NEWS_CANNOT_TAKE_CHANNEL);
 	return memory;
 }

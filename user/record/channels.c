@@ -71,25 +71,33 @@ static void announce(struct channels *channels, struct task_event event)
 	channels->setup.announce(channels->setup.context, &event);
 }
 
-/* The owner of a file could truncate it, and the recorder would die of SIGBUS. */
-static bool is_channel_memory(const struct channels *channels, const struct stat *status)
+/* By its inode too, because the process may have mapped something else there since. */
+static bool is_channel_memory(const struct channels *channels, const struct mapping *mapping,
+			      const struct stat *status)
 {
 	return status->st_dev == channels->anonymous_device &&
-	       (size_t)status->st_size == size_of(channels);
+	       status->st_ino == mapping->id.inode && (size_t)status->st_size == size_of(channels);
 }
 
-static void *map_channel(const struct channels *channels, const char *path)
+/* The recorder would die of SIGBUS. Anonymous memory has no descriptor to truncate it by. */
+static bool can_shrink(const struct mapping *mapping, int fd)
+{
+	return starts_with(mapping->name, "/memfd:") && !(fcntl(fd, F_GET_SEALS) & F_SEAL_SHRINK);
+}
+
+static void *map_channel(const struct channels *channels, const struct mapping *mapping)
 {
 	void *memory = MAP_FAILED;
 	struct stat status;
 	u64 token;
 	int fd;
 
-	if (stat(path, &status) || !is_channel_memory(channels, &status))
+	if (stat(mapping->path, &status) || !is_channel_memory(channels, mapping, &status))
 		return MAP_FAILED;
-	fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-	if (fstat(fd, &status) == 0 && is_channel_memory(channels, &status) &&
-	    pread(fd, &token, sizeof(token), 0) == sizeof(token) && token == channels->setup.token)
+	fd = open(mapping->path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	if (fstat(fd, &status) == 0 && is_channel_memory(channels, mapping, &status) &&
+	    !can_shrink(mapping, fd) && pread(fd, &token, sizeof(token), 0) == sizeof(token) &&
+	    token == channels->setup.token)
 		memory = mmap(NULL, size_of(channels), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	return memory;
@@ -103,7 +111,7 @@ bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *ma
 		if (memcmp(&channel->id, &mapping->id, sizeof(channel->id)) == 0)
 			return channel->pid == pid && !channel->has_layers;
 	}
-	new.header = map_channel(channels, mapping->path);
+	new.header = map_channel(channels, mapping);
 	if (new.header == MAP_FAILED)
 		return false;
 	new.ring = (void *)((volatile char *)new.header + CHANNEL_HEADER_BYTES);

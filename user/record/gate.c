@@ -307,7 +307,7 @@ bool gate_finds_another(const struct gate *gate, const struct mapping *mappings)
 	array_for_each(mapping, mappings) {
 		if (fnmatch("/*/inftrace*/gate-*[0-9a-f]", mapping->name, 0) == 0 &&
 		    (!gate || strcmp(mapping->name, gate->path) != 0) &&
-		    !is_abandoned(mapping->name))
+		    !is_abandoned(mapping->path))
 			return true;
 	}
 	return false;

@@ -155,6 +155,13 @@ static void hear(struct lobbies *lobbies, const struct lobby *lobby, const struc
 				    identity_process_of(seat->tid), seat->tid };
 	u32 parent_uid;
 
+	/* It does not wait to be heard, so it may be gone. */
+	if (seat->news == NEWS_CANNOT_TAKE_CHANNEL) {
+		lobbies->setup.note(
+			lobbies->setup.context,
+			"A process could not open the agent's channel, so its calls are missing: it had no descriptor or memory to spare, or had left the recorder's /proc or user namespace. Record as root to see them.");
+		return;
+	}
 	if (!event.pid || !is_own(lobby, seat->tid))
 		return;
 	if (seat->news == NEWS_WANTS_CHANNEL) {
