@@ -97,6 +97,7 @@ layers() {
 		-- "$APP" interrupted 100 > handled
 	is "$(< handled)" "$(report '.lost_events + ([.spans[] | select(.name == "step_words") | .count + .untimed] | add)')"
 	is true "$(report '.lost_events > 0')"
+	has "a signal's handler called a traced function" "$(report .notes)"
 }
 
 @test "dlsym gives a stub, also in a file that is loaded where another was" {

@@ -77,8 +77,10 @@ static bool lock(void)
 	uint64_t limit = 0;
 
 	for (uint32_t spins = 0; !try_lock(); spins++) {
-		if (__atomic_load_n(&holder, __ATOMIC_RELAXED) == agent_thread() || is_stuck)
+		if (__atomic_load_n(&holder, __ATOMIC_RELAXED) == agent_thread() || is_stuck) {
+			bypass_add_flags(CHANNEL_LOST_WITH_ROOM);
 			return false;
+		}
 		cpu_relax();
 		if (spins < SPINS)
 			continue;
@@ -252,6 +254,7 @@ static const struct call *find_call(const struct entry *entry)
 		    call->return_address == wanted.return_address && call->stub == wanted.stub)
 			return call;
 	}
+	bypass_add_flags(CHANNEL_LOST_WITH_ROOM);
 	return NULL;
 }
 
@@ -426,9 +429,12 @@ static void forked(void)
 {
 	bool had_ring = ring.header || wants_new_ring;
 
-	/* A signal's handler can fork, and then return into a stub. */
+	/* A signal's handler can fork, and then return into a stub. A filter may punish munmap().
+	 */
 	if (__atomic_load_n(&holder, __ATOMIC_RELAXED))
 		ring_blank(&ring);
+	else if (stubs.is_sandboxed)
+		ring_abandon(&ring);
 	else
 		ring_forget(&ring);
 	unlock();

@@ -24,6 +24,8 @@ enum channel_flags {
 	CHANNEL_MISSED_FUNCTION = 1 << 1,
 	/* Its stubs may not have the kernel read for them. */
 	CHANNEL_MISSED_FACTS = 1 << 2,
+	/* A larger ring would not have saved some of the calls that it has lost. */
+	CHANNEL_LOST_WITH_ROOM = 1 << 3,
 };
 
 enum channel_kind {

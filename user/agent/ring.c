@@ -41,12 +41,17 @@ static size_t size_of(const struct ring *ring)
 	return CHANNEL_HEADER_BYTES + ring->size * sizeof(uint64_t);
 }
 
+void ring_abandon(struct ring *ring)
+{
+	*ring = (struct ring){};
+	thread_id = 0;
+}
+
 void ring_forget(struct ring *ring)
 {
 	if (ring->header)
 		munmap(ring->header, size_of(ring));
-	*ring = (struct ring){};
-	thread_id = 0;
+	ring_abandon(ring);
 }
 
 void ring_blank(struct ring *ring)

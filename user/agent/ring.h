@@ -21,6 +21,8 @@ struct ring {
 void ring_open(struct ring *ring, enum channel_kind kind, uint64_t flags);
 /* In a child, which must not write to its parent's. */
 void ring_forget(struct ring *ring);
+/* The same with no system call, so it stays mapped. */
+void ring_abandon(struct ring *ring);
 /* The same, if a writer may be under way. It then finds zeros, which are the child's own. */
 void ring_blank(struct ring *ring);
 

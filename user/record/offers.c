@@ -231,6 +231,10 @@ void offers_explain(struct writer *writer, u64 flags)
 		writer_add_note(
 			writer,
 			"The calls of some functions are missing: a process had more of them than the agent has stubs, or two libraries with the same name for one. Name fewer, or set LD_BIND_NOW=1.");
+	if (flags & CHANNEL_LOST_WITH_ROOM)
+		writer_add_note(
+			writer,
+			"A larger ring would not have saved all the lost events: a signal's handler called a traced function during the agent's own work, or those were called from too many places.");
 	if (flags & CHANNEL_MISSED_FACTS)
 		writer_add_note(
 			writer,
