@@ -14,9 +14,12 @@ static inline void survey(const struct rules *rules, const char *path)
 	struct site_set **sets;
 
 	arrput(binaries, plan_get(plan, path, "input"));
-	require(binaries[0], "the file opens");
+	require(binaries[0] || errno == EFBIG, "the file opens, or is too large");
+	if (!binaries[0])
+		array_clear(binaries);
 	sets = plan_sets(binaries);
-	probe_list_print(binaries[0], "", stdout);
+	array_for_each(binary, binaries)
+		probe_list_print(*binary, "", stdout);
 	probe_list_print_unfound(plan, stdout);
 	strings_free(plan_misses(plan, false));
 	arrfree(sets);
