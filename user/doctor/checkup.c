@@ -24,7 +24,8 @@ static const struct {
 	[FEATURE_UPROBE_MULTI] = { "uprobe_multi" },
 	[FEATURE_SCHEDULER] = { "scheduler" },
 	[FEATURE_DEVICE_CALLS] = { "device calls", check_device_calls },
-	/* It has no switch of its own. A kernel that lacks it lacks uprobes too, which select it.
+	/*
+	 * It has no switch of its own. A kernel that lacks it lacks uprobes too, which select it.
 	 */
 	[FEATURE_TRACEFS] = { "tracefs", check_tracefs, { "FTRACE" } },
 	[FEATURE_KPROBES] = { "kprobes",

@@ -3,8 +3,8 @@
 
 #include "doctor/checks.h"
 #include "record/counters.h"
-#include "record/event_spec.h"
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 #define MODULE "ethosu_pmu"
 /* The families of device-tree nodes: with registers, and behind a coprocessor. */

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "doctor/checks.h"
 #include "probe/call_probes.h"
-#include "record/event_spec.h"
 #include "record/perf_ring.h"
 #include "util/containers.h"
 #include "util/detached_mount.h"
+#include "util/perf_event.h"
 
 #define TRACEPOINT "sched/sched_process_exec"
 
@@ -21,10 +20,9 @@ static void set_lacking(struct result *result)
 
 bool result_needs_pmu(struct result *result, const char *pmu)
 {
-	char *type = pmu_read(pmu, "type");
-	bool is_there = type;
+	u32 type;
+	bool is_there = pmu_find_type(pmu, &type);
 
-	free(type);
 	if (!is_there && access("/sys/bus", F_OK)) {
 		result_set(result, VERDICT_NO, "/sys is not mounted");
 		result_advise(result, "Mount sysfs:\n$ sudo mount -t sysfs sysfs /sys");
@@ -51,7 +49,7 @@ static void try_feature(const struct checkup *checkup, struct result *result,
 
 static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu)
 {
-	return syscall(SYS_perf_event_open, attr, pid, cpu, -1, 0) < 0 ? -errno : 0;
+	return perf_open(attr, pid, cpu) < 0 ? -errno : 0;
 }
 
 static int open_switches(void *unused)
@@ -159,12 +157,10 @@ void check_tracefs(struct checkup *checkup, struct result *result)
 /* The kernel checks privileges before it looks the function up. So nothing is probed. */
 static int ask_for_kprobe(void *unused)
 {
-	char *type = pmu_read("kprobe", "type");
-	struct perf_event_attr attr = { strtoul(type, NULL, 10), sizeof(attr),
+	struct perf_event_attr attr = { .size = sizeof(attr),
 					.kprobe_func = (uintptr_t) "inftrace_no_such_function" };
-	int err = open_event(&attr, -1, 0);
+	int err = pmu_find_type("kprobe", &attr.type) ? open_event(&attr, -1, 0) : -ENOSYS;
 
-	free(type);
 	return err == -ENOENT ? 0 : err;
 }
 
