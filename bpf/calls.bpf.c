@@ -81,7 +81,8 @@ static __always_inline __u64 register_of(__u64 regs, __u8 index)
 	return word_at(regs + index * sizeof(__u64));
 }
 
-/* The recorder runs this itself, to find the offsets. With no address, it gives that of its task.
+/*
+ * The recorder runs this itself, to find the offsets. With no address, it gives that of its task.
  */
 SEC("raw_tp")
 int peek(void *context)

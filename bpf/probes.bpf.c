@@ -204,8 +204,10 @@ static __always_inline int send_facts(const __u64 *regs, const struct site_reads
 		read_values(regs, site, &machine->hit);
 		flag = wakeup_flag();
 		size += sizeof(*start) + counts;
-		/* Linux 6.1 forgets the bound of a value that was put on the stack before its
-		 * check. */
+		/*
+		 * Linux 6.1 forgets the bound of a value that was put on the stack before its
+		 * check.
+		 */
 		barrier_var(size);
 		sent = size <= sizeof(*start) + sizeof(machine->facts) &&
 		       !bpf_ringbuf_output(&hits, &machine->hit, size, flag);

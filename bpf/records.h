@@ -14,7 +14,8 @@
 /* As the register of a return's first value, and perhaps its second: what the entry has kept. */
 #define KEPT_REGISTER 255
 
-/* Start with a register plus offsets[0]. Then, @loads times, load a word and add the next offset.
+/*
+ * Start with a register plus offsets[0]. Then, @loads times, load a word and add the next offset.
  */
 struct read_path {
 	__u8 used;

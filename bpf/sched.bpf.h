@@ -10,7 +10,8 @@
 #define TASK_NOLOAD 0x400
 #define TASK_RTLOCK_WAIT 0x1000
 
-/* No tracepoint covers the way into and out of the kernel, which is all that a gap this short is.
+/*
+ * No tracepoint covers the way into and out of the kernel, which is all that a gap this short is.
  */
 #define TRAP_NS 2500
 /* However often other tasks switch, a wait brings a bounded number of events each second. */

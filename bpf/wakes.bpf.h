@@ -75,8 +75,10 @@ static __always_inline void note_hard_origin(__u32 step, __u32 number, __u64 act
 	origins->action = action;
 }
 
-/* A handler's thread is woken only after its exit. The action points to that thread, near its
- * start. */
+/*
+ * A handler's thread is woken only after its exit. The action points to that thread, near its
+ * start.
+ */
 static __always_inline int is_handlers_thread(struct origins *origins, __u64 task)
 {
 	__u64 words[ACTION_WORDS];

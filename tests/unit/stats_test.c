@@ -16,17 +16,15 @@ static void assert_within_a_percent(u64 found, u64 truth)
 static void check_against_sorting(void)
 {
 	u64 count = 1 + random_below(3000), bits = 1 + random_below(45), sum = 0, *values = NULL;
-	struct stats stats = {}, other = {};
+	struct stats stats = {};
 	struct bin *bins;
 	u64 binned = 0;
 
 	for (u64 i = 0; i < count; i++) {
 		arrput(values, random_below(UINT64_C(2) << random_below(bits)));
-		stats_add(random_below(4) ? &stats : &other, values[i]);
+		stats_add(&stats, values[i]);
 		sum += values[i];
 	}
-	stats_merge(&stats, &other);
-	stats_release(&other);
 	array_sort(values, compare);
 	assert_int_equal(stats_get(&stats, STAT_COUNT), count);
 	assert_int_equal(stats_get(&stats, STAT_SUM), sum);

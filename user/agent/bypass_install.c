@@ -80,7 +80,6 @@ static int count_changes(struct dl_phdr_info *info, size_t size, void *unused)
 /* Other code can come to be at their addresses. */
 static void forget_unloaded(void)
 {
-
 	for (uint32_t i = 0; i < object_count; i++)
 		objects[i].is_listed = false;
 	dl_iterate_phdr(check_listed, NULL);
@@ -135,7 +134,8 @@ static void mark_relocated(const void *address)
 	}
 }
 
-/* A function keeps its stub from one recorder to the next, because dlsym() may have given it out.
+/*
+ * A function keeps its stub from one recorder to the next, because dlsym() may have given it out.
  */
 static void add_stub(uintptr_t function, const struct bypass *offer)
 {

@@ -14,8 +14,10 @@
 #define MAX_GATE_PATH 128
 #define AGENT_HOOK "__gmon_start__"
 #define MAX_HOLD_SECONDS 10
-/* A library that holds this name is an OpenCL loader. One is small, and a driver too large to
- * search. */
+/*
+ * A library that holds this name is an OpenCL loader. One is small, and a driver too large to
+ * search.
+ */
 #define LAYERS_VARIABLE "OPENCL_LAYERS"
 #define MAX_LOADER_SEGMENT (1 << 20)
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the agent needs to know of the libraries that are loaded. Each is named by a function in it.
+/*
+ * What the agent needs to know of the libraries that are loaded. Each is named by a function in it.
  */
 #ifndef INFTRACE_OBJECTS_H
 #define INFTRACE_OBJECTS_H

@@ -41,8 +41,10 @@ struct queue;
 
 /* A queue that the program has just made or used. NULL if there is no memory. */
 struct queue *queue_find(cl_command_queue handle);
-/* Sends a call. With an @event, which it takes over, it sends the command's times once it has
- * ended. */
+/*
+ * Sends a call. With an @event, which it takes over, it sends the command's times once it has
+ * ended.
+ */
 void queue_send_call(struct queue *queue, struct message *message, size_t words, cl_event event);
 /* A number above that of every command so far. */
 uint64_t queues_next_command(void);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The calls that are recorded. What an argument points at is read only once the driver has taken
- * it. */
+/*
+ * The calls that are recorded. What an argument points at is read only once the driver has taken
+ * it.
+ */
 #include <string.h>
 
 #include "agent/opencl.h"

@@ -197,7 +197,8 @@ static void mark_busy(struct queue *queue)
 	busy = queue;
 }
 
-/* Called with the lock held, and drops it meanwhile. One thread at a time keeps the times in order.
+/*
+ * Called with the lock held, and drops it meanwhile. One thread at a time keeps the times in order.
  */
 static void collect(struct queue *queue, uint64_t ended_below)
 {

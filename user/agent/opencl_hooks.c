@@ -129,7 +129,8 @@ void layers_remember(void)
 	layers_size_at_start = layers_at_start ? strlen(layers_at_start) : 0;
 }
 
-/* ocl-icd cuts the variable in place, which would take the program's own layer from its children.
+/*
+ * ocl-icd cuts the variable in place, which would take the program's own layer from its children.
  */
 static void mend_layers(void)
 {
@@ -200,8 +201,10 @@ static __attribute__((noinline)) void *find_wrapper(void *library, const struct 
 							   function;
 }
 
-/* It runs before the sanitizers are ready for a call to strcmp(), so other names are ruled out
- * first. */
+/*
+ * It runs before the sanitizers are ready for a call to strcmp(), so other names are ruled out
+ * first.
+ */
 static const struct entry *find_entry(const char *name)
 {
 	if (name[0] != 'c' || name[1] != 'l' || name[2] < 'A' || name[2] > 'Z')

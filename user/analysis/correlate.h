@@ -19,8 +19,10 @@ enum endless {
 			   */
 };
 
-/* Each is called once its span and commands have ended, with data that lasts for the call. Any may
- * be NULL. */
+/*
+ * Each is called once its span and commands have ended, with data that lasts for the call. Any may
+ * be NULL.
+ */
 struct sink {
 	void (*inference)(void *context, const struct inference *inference);
 	void (*driver)(void *context, const struct driver_call *driver);
@@ -60,7 +62,8 @@ void correlator_free(struct correlator *correlator);
 /* Reads one chunk and returns 1. At the end, ends all that is open and returns 0. */
 int correlator_step(struct correlator *correlator);
 
-/* The lowest id of an inference that has begun and not been handed on; UINT64_MAX if there is none.
+/*
+ * The lowest id of an inference that has begun and not been handed on; UINT64_MAX if there is none.
  */
 u64 correlator_oldest_open(const struct correlator *correlator);
 

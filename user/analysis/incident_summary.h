@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a report tells of the kernel's log, of power and clocks, and of inferences that are stuck.
+/*
+ * What a report tells of the kernel's log, of power and clocks, and of inferences that are stuck.
  */
 #ifndef INFTRACE_INCIDENT_SUMMARY_H
 #define INFTRACE_INCIDENT_SUMMARY_H

@@ -78,7 +78,8 @@ struct posting {
 	u32 count;
 };
 
-/* The models of @to that are left. Those of a class have the same layers, as when one is reloaded.
+/*
+ * The models of @to that are left. Those of a class have the same layers, as when one is reloaded.
  */
 struct model_index {
 	struct tally

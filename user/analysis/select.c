@@ -73,7 +73,8 @@ static bool has_found(struct scout *scout, const struct driver_call *driver)
 	return hmgeti(scout->ended, key) >= 0;
 }
 
-/* Returns 1 if it has found the call, or has no room to go on; 0 at the end; or a negative errno.
+/*
+ * Returns 1 if it has found the call, or has no room to go on; 0 at the end; or a negative errno.
  */
 static int scout_for(struct scout *scout, const struct reader *like,
 		     const struct driver_call *driver)

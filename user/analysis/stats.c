@@ -78,14 +78,15 @@ static void add_buckets(struct stats *stats, const struct stats *more)
 				 stats_bucket(stats, shift + i) + stats_bucket(more, i));
 }
 
-/* Makes room for @added values, in the buckets from @first up to @end, and counts them. */
-static __attribute__((noinline)) void grow(struct stats *stats, u64 added, u32 first, u32 end)
+/* Makes room for one more value, in @bucket, and counts it. */
+static __attribute__((noinline)) void grow(struct stats *stats, u32 bucket)
 {
 	struct stats old = *stats;
 
-	stats->first_bucket = old.count ? MIN(old.first_bucket, first) : first;
-	stats->bucket_count = MAX(old.first_bucket + old.bucket_count, end) - stats->first_bucket;
-	stats->count += added;
+	stats->first_bucket = old.count ? MIN(old.first_bucket, bucket) : bucket;
+	stats->bucket_count =
+		MAX(old.first_bucket + old.bucket_count, bucket + 1) - stats->first_bucket;
+	stats->count++;
 	stats_make_buckets(stats);
 	if (bucket_bytes(old.count) != bucket_bytes(stats->count))
 		add_buckets(stats, &old);
@@ -105,7 +106,7 @@ void stats_add(struct stats *stats, u64 value)
 	stats->sum += value;
 	if (bucket - stats->first_bucket >= stats->bucket_count || stats->count == UINT8_MAX ||
 	    stats->count == UINT16_MAX)
-		grow(stats, 1, bucket, bucket + 1);
+		grow(stats, bucket);
 	else
 		stats->count++;
 	bucket -= stats->first_bucket;
@@ -116,17 +117,6 @@ void stats_add_sample(struct stats *stats, struct sampler *sampler, u64 value)
 {
 	stats->count += value != SAMPLE_UNKNOWN;
 	samples_add(&stats->samples, sampler, value);
-}
-
-void stats_merge(struct stats *stats, const struct stats *more)
-{
-	if (!more->count)
-		return;
-	stats->min = stats->count ? MIN(stats->min, more->min) : more->min;
-	stats->max = MAX(stats->max, more->max);
-	stats->sum += more->sum;
-	grow(stats, more->count, more->first_bucket, more->first_bucket + more->bucket_count);
-	add_buckets(stats, more);
 }
 
 static u64 value_in(const struct stats *stats, u32 index)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Statistics of a stream of durations, in memory that depends on their range and not their count.
+/*
+ * Statistics of a stream of durations, in memory that depends on their range and not their count.
  */
 #ifndef INFTRACE_STATS_H
 #define INFTRACE_STATS_H
@@ -51,9 +52,8 @@ u64 stats_percentile(const struct stats *stats, u64 percent);
 u64 stats_count_above(const struct stats *stats, u64 limit);
 /* A new array of a few bins, without the empty ones. Those above p99 are wider. */
 struct bin *stats_histogram(const struct stats *stats);
-/* As if each value of @more had been added. */
-void stats_merge(struct stats *stats, const struct stats *more);
-/* For a stored histogram. @index counts from the first bucket, and the other fields are set first.
+/*
+ * For a stored histogram. @index counts from the first bucket, and the other fields are set first.
  */
 void stats_make_buckets(struct stats *stats);
 u64 stats_bucket(const struct stats *stats, size_t index);

@@ -30,7 +30,8 @@ enum device_call_flags {
 	DEVICE_CALL_AWAITS_TIMES = 1 << 2,
 };
 
-/* A transfer has its bytes. A kernel has its global sizes, then as many local ones, 0 if not given.
+/*
+ * A transfer has its bytes. A kernel has its global sizes, then as many local ones, 0 if not given.
  */
 #define DEVICE_MAX_SIZES 6
 

@@ -140,8 +140,10 @@ struct tensor {
 /* The label of a call to a device has its enum device_kind above the flags. */
 #define LABEL_KIND_SHIFT 1
 
-/* Names a model, a layer, a driver function, a call to a device, or a queue. A text that is not
- * known is NULL. */
+/*
+ * Names a model, a layer, a driver function, a call to a device, or a queue. A text that is not
+ * known is NULL.
+ */
 struct label {
 	u32 id;
 	u32 flags;
@@ -153,7 +155,8 @@ struct label {
 	char *phase;   /* of a model, which has a label for each */
 	u32 family;    /* the same number in those labels; 0 if it has no phases */
 	u32 traits;    /* enum label_traits */
-	/* An array, inputs first. A label that has these names nothing: layers share it as shapes.
+	/*
+	 * An array, inputs first. A label that has these names nothing: layers share it as shapes.
 	 */
 	struct tensor *tensors;
 };

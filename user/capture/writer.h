@@ -58,8 +58,10 @@ void writer_name_thread(struct writer *writer, u32 tid, const char *name);
 const char *writer_thread_name(struct writer *writer, u32 tid);
 /* Once there are many, forgets the threads for which @is_gone holds at two calls in a row. */
 void writer_sweep_threads(struct writer *writer, bool (*is_gone)(u32 tid));
-/* The records of the infos, notes, counters and formats so far, as an array that stays the
- * writer's. */
+/*
+ * The records of the infos, notes, counters and formats so far, as an array that stays the
+ * writer's.
+ */
 const u8 *writer_facts(const struct writer *writer);
 /* Counters are numbered in the order they are added. */
 void writer_add_counter(struct writer *writer, const struct counter *counter);

@@ -2,6 +2,7 @@
 #include "output/incident_json.h"
 
 #include "output/incident_text.h"
+#include "output/report.h"
 #include "util/containers.h"
 
 static void put_stack(struct json *json, const struct incident *stack)
@@ -100,12 +101,7 @@ static void put_resumes(struct json *json, const struct resume_row *rows)
 		json_begin_object(json, NULL);
 		json_text(json, "device", row->key);
 		json_number(json, "count", row->stats.count);
-		for (int i = STAT_COUNT + 1; i < NR_STATISTICS; i++) {
-			char *key = xasprintf("%s_ns", statistic_names[i]);
-
-			json_measured(json, key, row->stats.count, stats_get(&row->stats, i));
-			free(key);
-		}
+		report_figures_json(json, &row->stats, "ns");
 		json_number(json, "failed", row->failed);
 		json_measured(json, "worst_inference", row->worst_inference, row->worst_inference);
 		json_end_object(json);

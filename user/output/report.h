@@ -40,6 +40,8 @@ void report_csv(const struct summary *summary, enum csv_table table, FILE *out);
 /* Keys of an open object. @model may be NULL. */
 void report_facts_json(struct json *json, const struct capture_facts *facts);
 void report_model_name_json(struct json *json, const struct label *model);
+/* Each statistic but the count, under its name and @unit, as in avg_ns. */
+void report_figures_json(struct json *json, const struct stats *stats, const char *unit);
 
 /* The layers and their details, with no times. */
 void report_structure_json(const struct summary *summary, FILE *out);

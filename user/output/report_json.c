@@ -9,7 +9,7 @@
 #include "output/work_sizes.h"
 #include "util/containers.h"
 
-static void put_figures(struct json *json, const struct stats *stats, const char *unit)
+void report_figures_json(struct json *json, const struct stats *stats, const char *unit)
 {
 	for (int i = STAT_COUNT + 1; i < NR_STATISTICS; i++) {
 		char key[16];
@@ -23,7 +23,7 @@ static void put_times(struct json *json, const struct summary *summary, const st
 		      u64 count)
 {
 	json_number(json, "count", count);
-	put_figures(json, stats, "ns");
+	report_figures_json(json, stats, "ns");
 	json_percent(json, "pct", stats->sum, stats->count ? profiled_ns(summary) : 0);
 }
 
@@ -76,7 +76,7 @@ static void put_uses(struct json *json, const struct summary *summary,
 	for (int use = USE_FIRST_BYTES; use < NR_USES; use++) {
 		json_begin_object(json, use_names[use]);
 		json_number(json, "count", model->uses[use].count);
-		put_figures(json, &model->uses[use], "bytes");
+		report_figures_json(json, &model->uses[use], "bytes");
 		json_end_object(json);
 	}
 	json_end_object(json);

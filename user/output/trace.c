@@ -69,7 +69,8 @@ static void add_counts(struct exporter *exporter, struct slice *slice,
 	}
 }
 
-/* Each stands at its inference's count for as long as that runs. Threads have tracks of their own.
+/*
+ * Each stands at its inference's count for as long as that runs. Threads have tracks of their own.
  */
 static void put_counter_tracks(struct exporter *exporter, const struct inference *inference,
 			       u64 thread_track)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Lays the steps from an interrupt to a thread's running end to end, on a track beside the thread.
+/*
+ * Lays the steps from an interrupt to a thread's running end to end, on a track beside the thread.
  */
 #ifndef INFTRACE_TRACE_WAKES_H
 #define INFTRACE_TRACE_WAKES_H

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* All that the choice of sites needs to know of an instruction set. One file implements it for
- * each. */
+/*
+ * All that the choice of sites needs to know of an instruction set. One file implements it for
+ * each.
+ */
 #ifndef INFTRACE_ARCH_H
 #define INFTRACE_ARCH_H
 

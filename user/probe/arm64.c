@@ -213,7 +213,8 @@ static void decode_memory(u32 word, struct instruction *out)
 		describe(out, "simd", COST_STEPPED);
 		out->clobbers = field(word, 23, 1) << RN(word);
 	} else {
-		/* A trap between an exclusive load and its store would make the store fail forever.
+		/*
+		 * A trap between an exclusive load and its store would make the store fail forever.
 		 */
 		out->may_linger = true;
 		out->clobbers =

@@ -112,7 +112,8 @@ static void follow_jump(struct walk *walk, struct step *step)
 	arrfree(choices);
 }
 
-/* Assembly has unwind tables throughout or not at all, and a large file's symbols are slow to read.
+/*
+ * Assembly has unwind tables throughout or not at all, and a large file's symbols are slow to read.
  */
 static bool is_followed_by_code(struct walk *walk)
 {

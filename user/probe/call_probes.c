@@ -15,6 +15,7 @@
 #include "probe/syscalls_arm64.h"
 #else
 #include "probe/syscalls_x86_64.h"
+#include "util/perf_event.h"
 #endif
 
 struct call_probes {
@@ -174,18 +175,14 @@ static char *attach(struct call_probes *probes, u32 kprobe_type)
 static int find_targets(struct call_probes *probes, u32 *kprobe_type)
 {
 	int err = device_nodes_find(&probes->nodes, probes->setup.devices);
-	char *type;
 
 	err = err ?: kernel_functions_find(&probes->functions, probes->setup.functions);
 	if (err || !probes->functions)
 		return err;
-	type = read_file(NULL, "/sys/bus/event_source/devices/kprobe/type");
-	if (!type)
+	if (!pmu_find_type("kprobe", kprobe_type))
 		return fail(
 			ENOTSUP,
 			"--kernel needs kprobes: boot a kernel with CONFIG_KPROBES=y and CONFIG_KPROBE_EVENTS=y");
-	*kprobe_type = strtoul(type, NULL, 10);
-	free(type);
 	return 0;
 }
 

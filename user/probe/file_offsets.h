@@ -9,7 +9,8 @@
 #include "call_records.h"
 #include "util/util.h"
 
-/* Fills @words, with 0 for what cannot be read. For 0 it takes the caller's task, and returns that.
+/*
+ * Fills @words, with 0 for what cannot be read. For 0 it takes the caller's task, and returns that.
  */
 typedef u64 kernel_peeker(void *context, u64 address, u64 words[PEEK_WORDS]);
 

@@ -2,10 +2,10 @@
 #include "probe/links.h"
 
 #include <bpf/bpf.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 /* x86 handles these and its timer outside irq_handler_entry. No other has such tracepoints. */
 static const char *const vectors[] = { "call_function", "call_function_single", "irq_work",
@@ -54,8 +54,7 @@ bool link_perf_event(int **links, const struct bpf_program *program, struct perf
 		     int cpu, u64 cookie)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-	int link,
-		event = (int)syscall(SYS_perf_event_open, attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int link, event = perf_open(attr, -1, cpu);
 
 	if (event < 0)
 		return false;

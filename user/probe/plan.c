@@ -400,7 +400,8 @@ static size_t shared_prefix(const char *a, const char *b)
 	return size;
 }
 
-/* A process can have two releases of a runtime. The file that is nearest belongs to the same one.
+/*
+ * A process can have two releases of a runtime. The file that is nearest belongs to the same one.
  */
 static void borrow_tables(struct binary *binary, struct binary *const *binaries)
 {

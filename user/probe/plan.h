@@ -72,8 +72,10 @@ char **plan_likely_files(const struct plan *plan, const char *runtime);
  * @certain_only, it leaves out those that a file not yet seen could still satisfy.
  */
 char **plan_misses(const struct plan *plan, bool certain_only);
-/* The sections that found nothing, of the runtimes that are there or are the user's. An array to
- * free. */
+/*
+ * The sections that found nothing, of the runtimes that are there or are the user's. An array to
+ * free.
+ */
 struct unfound *plan_unfound(const struct plan *plan);
 
 #endif

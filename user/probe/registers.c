@@ -40,7 +40,8 @@ bool move_later(struct read_path *path, const void *run)
 	return false;
 }
 
-bool move_earlier(struct read_path *path, const void *run)
+/* From a path that holds at the end of the run, one that holds at its start. */
+static bool move_earlier(struct read_path *path, const void *run)
 {
 	const struct origin *origin = &((const struct registers *)run)->of[path->reg];
 

@@ -18,9 +18,7 @@ struct registers registers_at_start(void);
 void registers_run(struct registers *registers, const struct instruction *instruction);
 /* From a path that holds at the start of the run, one that holds at its end. */
 bool move_later(struct read_path *path, const void *run);
-/* From a path that holds at the end of the run, one that holds at its start. */
-bool move_earlier(struct read_path *path, const void *run);
-/* The same across one instruction, which may load the path's register. */
+/* The other way, across one instruction, which may load the path's register. */
 bool move_before(struct read_path *path, const void *run);
 bool move_reads(struct site_reads *reads, const void *run,
 		bool (*move)(struct read_path *, const void *));

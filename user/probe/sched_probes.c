@@ -100,7 +100,8 @@ struct sched_probes *sched_probes_new(struct probes_bpf *bpf)
 	probes->bpf = bpf;
 	probes->ring = ring_buffer__new(fd, on_event, probes, NULL);
 	probes->positions = ring_positions_map(fd);
-	/* Before Linux 5.18, a switch does not pass the state, and the kernel refuses the program.
+	/*
+	 * Before Linux 5.18, a switch does not pass the state, and the kernel refuses the program.
 	 */
 	if (!bpf->rodata->watched_cpu_count || !probes->ring || !probes->positions ||
 	    !attach(probes, bpf->progs.sched_switch) || !attach(probes, bpf->progs.sched_waking) ||

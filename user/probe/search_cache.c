@@ -127,8 +127,10 @@ static void put_rule(char **key, const struct rule *rule, const struct elf_file 
 		put_texts(key, *strings);
 }
 
-/* An array, or NULL if the file is not to be cached. Another build of inftrace may search
- * otherwise. */
+/*
+ * An array, or NULL if the file is not to be cached. Another build of inftrace may search
+ * otherwise.
+ */
 static char *make_key(const struct elf_file *file, const char *path, const struct rules *rules)
 {
 	struct stat status, program;

@@ -88,7 +88,8 @@ static struct entry choose_entry(const struct body *body, const struct function 
 		bool unsafe = instruction->cost == COST_UNSAFE ||
 			      (instruction->flow == FLOW_CALL && first->instruction.is_marker);
 
-		/* Between layers that run back to back, the work still counts, for the one before.
+		/*
+		 * Between layers that run back to back, the work still counts, for the one before.
 		 */
 		if ((step->is_target && best.step) ||
 		    ((work || best.step) && instruction->flow == FLOW_RETURN) ||

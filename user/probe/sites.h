@@ -59,7 +59,8 @@ struct site_set {
 
 /* The set takes over @function. */
 void sites_add_function(struct site_set *set, struct elf_file *file, struct function *function);
-/* Adds only the returns of the code at @address. False, and nothing added, if they are not known.
+/*
+ * Adds only the returns of the code at @address. False, and nothing added, if they are not known.
  */
 bool sites_add_returns(struct site_set *set, struct elf_file *file, u64 address);
 void site_set_release(struct site_set *set);

@@ -4,7 +4,8 @@
 
 #include <regex.h>
 
-/* Compiles an extended regular expression that is sure to be cheap. Or else says why not, to free.
+/*
+ * Compiles an extended regular expression that is sure to be cheap. Or else says why not, to free.
  */
 char *small_regex_compile(regex_t *regex, const char *text);
 

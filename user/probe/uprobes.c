@@ -13,6 +13,7 @@
 #include "probe/trap_costs.h"
 #include "probes.skel.h"
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 /* From Linux 6.6. Debian 12's libbpf and kernel headers are older. */
 #define ATTACH_UPROBE_MULTI 48
@@ -156,8 +157,7 @@ static int link_perf(struct uprobes *uprobes, const struct link_request *request
 		.uprobe_path = (uintptr_t)request->path,
 		.probe_offset = *request->offsets,
 	};
-	int link, event = (int)syscall(SYS_perf_event_open, &attr, request->pid ?: -1,
-				       request->pid ? -1 : 0, -1, PERF_FLAG_FD_CLOEXEC);
+	int link, event = perf_open(&attr, request->pid ?: -1, request->pid ? -1 : 0);
 
 	if (event < 0)
 		return -errno;
@@ -196,16 +196,12 @@ static int explain_load(int err)
 
 static int set_up(struct uprobes *uprobes, enum uprobe_kind kind)
 {
-	char *type = read_file(NULL, "/sys/bus/event_source/devices/uprobe/type");
 	int err;
 
-	if (!type)
+	if (!pmu_find_type("uprobe", &uprobes->perf_type))
 		return fail(
 			ENOTSUP,
 			"this kernel has no uprobes, or /sys is not mounted: boot one with CONFIG_UPROBE_EVENTS=y");
-	uprobes->perf_type = strtoul(type, NULL, 10);
-	free(type);
-
 	err = load(uprobes, kind == UPROBES_AUTO ? UPROBES_MULTI : kind);
 	if (err && !uprobes->setup.no_sched) {
 		uprobes->setup.no_sched = true;
@@ -417,7 +413,8 @@ void uprobes_detach(struct uprobes *uprobes, int *links)
 	arrfree(links);
 }
 
-/* A link follows the thread group. A perf event ends with its thread, and is too slow to wait for.
+/*
+ * A link follows the thread group. A perf event ends with its thread, and is too slow to wait for.
  */
 void uprobes_settle(struct uprobes *uprobes)
 {

@@ -14,7 +14,8 @@ void attachments_free(struct attachments *attachments);
 
 /* When @set got its probes in @pid; 0 if it has none. */
 u64 attachments_time(struct attachments *attachments, const struct site_set *set, u32 pid);
-/* A set that fails is left with no probes, and has a time all the same. Returns a negative errno.
+/*
+ * A set that fails is left with no probes, and has a time all the same. Returns a negative errno.
  */
 int attachments_add(struct attachments *attachments, struct site_set *set, u32 pid);
 void attachments_drop(struct attachments *attachments, const struct site_set *set, u32 pid);

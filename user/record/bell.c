@@ -75,21 +75,18 @@ static bool has_name(u32 pid, const char *name)
 u32 *bell_answer(struct bell *bell)
 {
 	u64 start_ns = now_ns();
-	u32 *pids = NULL;
-	char **paths;
+	u32 *all, *pids = NULL;
 
 	if (!bell || start_ns < bell->rests_until_ns ||
 	    (bell->rests_until_ns && poll(&(struct pollfd){ bell->fd }, 1, 0) <= 0))
 		return NULL;
 	listen_anew(bell);
-	paths = list_files("/proc/[0-9]*");
-	array_for_each(path, paths) {
-		u32 pid = strtoul(basename(*path), NULL, 10);
-
-		if (pid != (u32)getpid() && has_name(pid, bell->name) && resident_is_in(pid))
-			arrput(pids, pid);
+	all = list_processes();
+	array_for_each(pid, all) {
+		if (*pid != (u32)getpid() && has_name(*pid, bell->name) && resident_is_in(*pid))
+			arrput(pids, *pid);
 	}
-	strings_free(paths);
+	arrfree(all);
 	bell->rests_until_ns = now_ns() + (now_ns() - start_ns) * REST_PER_SEARCH;
 	return pids;
 }

@@ -19,7 +19,8 @@ struct call_facts {
 	struct tensor *tensors; /* an array */
 };
 
-/* False if the function's program cannot have put what follows @hit. Ask before reading a stub's.
+/*
+ * False if the function's program cannot have put what follows @hit. Ask before reading a stub's.
  */
 bool call_facts_are_sound(const struct function *function, const struct hit *hit);
 void call_facts_read(struct call_facts *facts, const struct function *function,

@@ -21,7 +21,8 @@ struct channels_setup {
 struct channels *channels_new(const struct channels_setup *setup);
 void channels_free(struct channels *channels);
 
-/* If the mapping is a channel of process @pid, reads it from now on. True for that of OpenCL calls.
+/*
+ * If the mapping is a channel of process @pid, reads it from now on. True for that of OpenCL calls.
  */
 bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *mapping);
 /* Drops those that process @pid had before @time. */

@@ -2,11 +2,11 @@
 #include "record/counters.h"
 
 #include <bpf/libbpf.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/event_spec.h"
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 _Static_assert(MAX_COUNTERS <= CAPTURE_MAX_COUNTERS, "a capture can hold every counter");
 
@@ -160,7 +160,7 @@ static int open_on(struct counters *counters, struct open_counter *slot, int cpu
 	int fd;
 
 	slot->spec.attr.pinned = true;
-	fd = (int)syscall(SYS_perf_event_open, &slot->spec.attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	fd = perf_open(&slot->spec.attr, -1, cpu);
 	if (fd < 0)
 		return -errno;
 	arrput(counters->opened, fd);

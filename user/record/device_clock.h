@@ -22,8 +22,10 @@ struct queue_lanes {
 	} * ends;
 };
 
-/* Picks the lane for a command, and moves @start past the last one there. False if there are too
- * many. */
+/*
+ * Picks the lane for a command, and moves @start past the last one there. False if there are too
+ * many.
+ */
 bool queue_lanes_place(struct queue_lanes *lanes, const u64 *stamps, u64 *start, u32 *lane);
 
 /* What the host saw of a command. */

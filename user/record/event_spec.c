@@ -2,6 +2,7 @@
 #include "record/event_spec.h"
 
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
@@ -38,17 +39,6 @@ static const struct generic_event {
 	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
 	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
 };
-
-char *pmu_read(const char *pmu, const char *file_format, ...)
-{
-	char *file = format_arguments(file_format);
-	char *text = read_file(NULL, PMU_FOLDER "/%s/%s", pmu, file);
-
-	if (text)
-		text[strcspn(text, "\n")] = '\0';
-	free(file);
-	return text;
-}
 
 /* A format is a field and its bit ranges, as in config1:0-7,32. */
 bool event_spec_set(struct event_spec *spec, const char *term, u64 value)
@@ -107,14 +97,10 @@ static bool set_terms(struct event_spec *spec, char *terms, bool takes_names)
 
 static int parse_pmu_event(struct event_spec *spec, const char *pmu, char *terms, const char *text)
 {
-	char *type = pmu_read(pmu, "type");
-
-	if (!type)
+	if (!pmu_find_type(pmu, &spec->attr.type))
 		return fail(ENOENT, "-e %s: this machine has no PMU named %s; see " PMU_FOLDER,
 			    text, pmu);
 	spec->pmu = xstrdup(pmu);
-	spec->attr.type = strtoul(type, NULL, 10);
-	free(type);
 	if (!set_terms(spec, terms, true))
 		return fail(ENOENT,
 			    "-e %s: %s has no such event, term or value; see " PMU_FOLDER "/%s",

@@ -11,9 +11,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <syslog.h>
 #include <unistd.h>
+
+#include "util/perf_event.h"
 
 #define KMSG "/dev/kmsg"
 /* A read with less room than the kernel's longest record fails. */
@@ -53,7 +54,7 @@ static bool open_clock(struct kernel_log *log)
 					.exclude_kernel = true };
 	void *page;
 
-	log->clock_fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	log->clock_fd = perf_open(&attr, 0, -1);
 	if (log->clock_fd < 0)
 		return false;
 	/* The kernel overwrites a buffer that is mapped to be read only, so it never fills. */

@@ -9,7 +9,8 @@
 
 struct kernel_log;
 
-/* For a capture that @reader will own. Returns NULL with a sentence on why, which is to be freed.
+/*
+ * For a capture that @reader will own. Returns NULL with a sentence on why, which is to be freed.
  */
 struct kernel_log *kernel_log_open(u64 since_ns, uid_t reader, char **why_not);
 void kernel_log_free(struct kernel_log *log);

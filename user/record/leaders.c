@@ -103,26 +103,18 @@ void leaders_settle(struct leader **leaders, fate_handler *handle, void *context
 
 u32 *process_family(u32 pid)
 {
-	char **paths = list_files("/proc/[0-9]*");
-	struct {
-		u32 pid;
-		u32 parent;
-	} *all = NULL;
-	u32 *family = NULL;
+	u32 *all = list_processes(), *parents = NULL, *family = NULL;
 
-	array_for_each(path, paths) {
-		u32 each = strtoul(basename(*path), NULL, 10);
-
-		arrput(all, ((typeof(*all)){ each, state_of(each).parent }));
-	}
+	array_for_each(each, all)
+		arrput(parents, state_of(*each).parent);
 	arrput(family, pid);
 	for (size_t i = 0; i < arrlenu(family); i++) {
-		array_for_each(each, all) {
-			if (each->parent == family[i] && each->pid != pid)
-				arrput(family, each->pid);
+		for (size_t j = 0; j < arrlenu(parents); j++) {
+			if (parents[j] == family[i] && all[j] != pid)
+				arrput(family, all[j]);
 		}
 	}
 	arrfree(all);
-	strings_free(paths);
+	arrfree(parents);
 	return family;
 }

@@ -11,7 +11,8 @@
 /* GPUs, NPUs and memory controllers. */
 #define DEVICES "/sys/class/devfreq/*"
 
-/* The rest of the first line that starts with @prefix; NULL if there is none. The caller frees it.
+/*
+ * The rest of the first line that starts with @prefix; NULL if there is none. The caller frees it.
  */
 static char *read_line(const char *folder, const char *file, const char *prefix)
 {

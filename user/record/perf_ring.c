@@ -5,11 +5,11 @@
 #include <bpf/libbpf.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 struct buffer {
 	int cpu;
@@ -47,14 +47,13 @@ static int add_buffer(struct perf_ring *ring, struct perf_event_attr *owner, int
 {
 	struct buffer buffer = { cpu };
 
-	buffer.fd = (int)syscall(SYS_perf_event_open, owner, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	buffer.fd = perf_open(owner, -1, cpu);
 	/* Anyone may have an event of their own process, and one that is off reports nothing. */
 	if (buffer.fd < 0 && errno == EACCES && !owner->task) {
 		struct perf_event_attr own = *owner;
 
 		own.disabled = own.exclude_kernel = true;
-		buffer.fd =
-			(int)syscall(SYS_perf_event_open, &own, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		buffer.fd = perf_open(&own, 0, cpu);
 	}
 	if (buffer.fd < 0)
 		return errno == ENODEV ? 0 : -errno;
@@ -116,9 +115,7 @@ int perf_ring_add(struct perf_ring *ring, struct perf_event_attr *attr, s32 tid)
 	int err = -EINVAL;
 
 	array_for_each(buffer, ring->buffers) {
-		int fd = (int)syscall(SYS_perf_event_open, attr, tid, buffer->cpu, buffer->fd,
-				      PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT |
-					      PERF_FLAG_FD_NO_GROUP);
+		int fd = perf_open_into(attr, tid, buffer->cpu, buffer->fd);
 
 		if (fd >= 0) {
 			arrput(ring->fds, fd);

@@ -242,8 +242,10 @@ static void find_agent(struct processes *processes, struct process *process,
 	array_for_each(mapping, mappings) {
 		const struct binary *binary = hmget(process->mapped, mapping->id);
 
-		/* A program that is built for gprof, or uses dlmopen(), has hooks that the agent
-		 * lacks. */
+		/*
+		 * A program that is built for gprof, or uses dlmopen(), has hooks that the agent
+		 * lacks.
+		 */
 		if (binary && (binary->takes_agents_hook ||
 			       (binary->supporting.functions && mapping->is_repeat)))
 			process->agent.holds = false;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Tells from events which processes have changed or ended. /proc then says what they have mapped.
+/*
+ * Tells from events which processes have changed or ended. /proc then says what they have mapped.
  */
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -51,7 +52,8 @@ void processes_notice(struct processes *processes, const struct task_event *even
 		processes_note_late_files(processes, process);
 		process->last_held = NULL;
 	}
-	/* Another thread has called exec and taken the pid, and the probes were the old leader's.
+	/*
+	 * Another thread has called exec and taken the pid, and the probes were the old leader's.
 	 */
 	if (event->type == TASK_EXEC && process && process->has_lost_leader) {
 		processes_drop(processes, event->pid);

@@ -144,15 +144,13 @@ bool recorder_detaches_slowly(const struct recorder *recorder)
 
 static void add_everyone(struct recorder *recorder)
 {
-	char **paths = list_files("/proc/[0-9]*");
+	u32 *pids = list_processes();
 
-	array_for_each(path, paths) {
-		u32 pid = strtoul(basename(*path), NULL, 10);
-
-		if (pid != (u32)getpid())
-			processes_add(recorder->processes, pid);
+	array_for_each(pid, pids) {
+		if (*pid != (u32)getpid())
+			processes_add(recorder->processes, *pid);
 	}
-	strings_free(paths);
+	arrfree(pids);
 }
 
 int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *const *expected)

@@ -40,8 +40,10 @@ void recorder_free(struct recorder *recorder);
 bool recorder_has_switches(const struct recorder *recorder);
 bool recorder_detaches_slowly(const struct recorder *recorder);
 
-/* Traces a process and all that it starts, or everything for 0. @expected are files that it may
- * map. */
+/*
+ * Traces a process and all that it starts, or everything for 0. @expected are files that it may
+ * map.
+ */
 int recorder_add(struct recorder *recorder, u32 pid, bool is_running, char *const *expected);
 /* A sentence for the report, on what the capture may lack. */
 void recorder_note(struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -93,7 +93,8 @@ static const char *open_resident(struct resident *resident, const struct mapping
 		return errno == ESRCH || errno == ENOENT ?
 			       NULL :
 			       "there is no permission to debug it (run this with sudo)";
-	/* Since @mappings were read it may have become another program, such as a set-user-ID one.
+	/*
+	 * Since @mappings were read it may have become another program, such as a set-user-ID one.
 	 */
 	if (!resident_is_in(resident->key) ||
 	    pread(resident->memory, start, sizeof(start), (off_t)image->start) != sizeof(start))

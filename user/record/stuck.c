@@ -7,6 +7,7 @@
 #include "capture/system_kind.h"
 #include "record/stack.h"
 #include "util/containers.h"
+#include "util/text.h"
 
 #define MIN_AGE_NS (400 * NSEC_PER_MSEC)
 /* A stack that stays the same is written again, ever less often, to show that it lasts. */
@@ -133,10 +134,7 @@ static void write_others(struct writer *writer, struct look *look, const struct 
 
 static u64 place_of(const struct incident *thread)
 {
-	const char *name = thread->name ?: "", *text = thread->text ?: "";
-
-	return XXH3_64bits_withSeed(text, strlen(text),
-				    XXH3_64bits_withSeed(name, strlen(name), thread->state));
+	return hash_text(thread->text, hash_text(thread->name, thread->state));
 }
 
 static void find_open(void *context, u32 tid, const struct stack *stack)

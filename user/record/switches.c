@@ -143,16 +143,14 @@ static void add_first_state(struct switches *switches, u32 pid, u32 tid, u64 tim
 
 void switches_follow(struct switches *switches, u32 pid)
 {
-	char **threads = switches ? list_files("/proc/%u/task/*", pid) : NULL;
+	u32 *threads = switches ? list_threads(pid) : NULL;
 	struct perf_event_attr attr = attributes(true);
 
-	array_for_each(thread, threads) {
-		u32 tid = strtoul(basename(*thread), NULL, 10);
-
-		if (perf_ring_add(switches->ring, &attr, (s32)tid) == 0)
-			add_first_state(switches, pid, tid, now_ns());
+	array_for_each(tid, threads) {
+		if (perf_ring_add(switches->ring, &attr, (s32)*tid) == 0)
+			add_first_state(switches, pid, *tid, now_ns());
 	}
-	strings_free(threads);
+	arrfree(threads);
 }
 
 static int compare_changes(const void *left, const void *right)

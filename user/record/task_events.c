@@ -12,7 +12,8 @@
 
 struct task_events {
 	struct perf_ring *ring;
-	/* Each large malloc() is a mapping, so these wake nobody, and cannot crowd the others out.
+	/*
+	 * Each large malloc() is a mapping, so these wake nobody, and cannot crowd the others out.
 	 */
 	struct perf_ring *areas;
 	task_handler *handle;
@@ -166,19 +167,19 @@ void task_events_free(struct task_events *events)
 
 int task_events_follow(struct task_events *events, u32 pid)
 {
-	char **threads = events ? list_files("/proc/%u/task/*", pid) : NULL;
+	u32 *threads = events ? list_threads(pid) : NULL;
 	struct perf_event_attr attr = attributes(true), area_attr = area_attributes(true);
 	int err = 0;
 
 	attr.inherit = area_attr.inherit = true;
 	array_for_each(thread, threads) {
-		s32 tid = (s32)strtol(basename(*thread), NULL, 10);
+		s32 tid = (s32)*thread;
 
 		if (!err || err == -ESRCH)
 			err = perf_ring_add(events->ring, &attr, tid) ?:
 				      perf_ring_add(events->areas, &area_attr, tid);
 	}
-	strings_free(threads);
+	arrfree(threads);
 	if (err && err != -ESRCH)
 		return fail(-err, "cannot follow process %u: %s", pid, strerror(-err));
 	return 0;

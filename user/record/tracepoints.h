@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Kernel tracepoints, on every CPU and for every task: a job ends in an interrupt, or in a worker.
+/*
+ * Kernel tracepoints, on every CPU and for every task: a job ends in an interrupt, or in a worker.
  */
 #ifndef INFTRACE_TRACEPOINTS_H
 #define INFTRACE_TRACEPOINTS_H

@@ -32,7 +32,8 @@ static void close_window(struct budget *budget, struct attachments *attachments,
 			     "windows"));
 }
 
-/* The kernel holds the target's address space while it patches it, so that work counts as a cost.
+/*
+ * The kernel holds the target's address space while it patches it, so that work counts as a cost.
  */
 static void open_window(struct budget *budget, struct attachments *attachments, struct gate *gate,
 			struct writer *writer)

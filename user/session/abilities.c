@@ -8,12 +8,13 @@
 #include "record/lockdown.h"
 #include "record/residents.h"
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 const char *why_no_uprobes(void)
 {
 	int map;
 
-	if (access("/sys/bus/event_source/devices/uprobe", F_OK))
+	if (access(PMU_FOLDER "/uprobe", F_OK))
 		return "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), or /sys is not mounted";
 	libbpf_set_print(NULL);
 	map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);

@@ -32,8 +32,10 @@ struct session_options {
 	struct sources sources;
 };
 
-/* Calls @on_capture once the capture is whole, before the slow work of detaching. With a watcher,
- * @fd is -1. Returns the status to exit with. */
+/*
+ * Calls @on_capture once the capture is whole, before the slow work of detaching. With a watcher,
+ * @fd is -1. Returns the status to exit with.
+ */
 int session_run(const struct session_options *options,
 		void (*on_capture)(const struct session_options *options, int fd));
 

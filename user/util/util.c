@@ -84,6 +84,27 @@ char **list_files(const char *pattern_format, ...)
 	return paths;
 }
 
+/* Frees @paths. */
+static u32 *ids_of(char **paths)
+{
+	u32 *ids = NULL;
+
+	array_for_each(path, paths)
+		arrput(ids, strtoul(basename(*path), NULL, 10));
+	strings_free(paths);
+	return ids;
+}
+
+u32 *list_processes(void)
+{
+	return ids_of(list_files("/proc/[0-9]*"));
+}
+
+u32 *list_threads(u32 pid)
+{
+	return ids_of(list_files("/proc/%u/task/*", pid));
+}
+
 bool strings_contain(char *const *strings, const char *string)
 {
 	array_for_each(candidate, strings) {

@@ -62,6 +62,9 @@ char *read_file(size_t *size, const char *path_format, ...) PRINTF_LIKE(2, 3);
 
 /* The file names that match a glob, as an array of strings for strings_free(). */
 char **list_files(const char *pattern_format, ...) PRINTF_LIKE(1, 2);
+/* As arrays, the ids of all processes, and those of one's threads. */
+u32 *list_processes(void);
+u32 *list_threads(u32 pid);
 
 bool strings_contain(char *const *strings, const char *string);
 void strings_free(char **strings);
