@@ -25,7 +25,7 @@ _inftrace() {
 
 	_init_completion -s || return
 	__expand_tilde_by_ref program
-	if ((cword == 1)); then
+	if ((cword == 1)) || [[ $prev == help && $cword == 2 ]]; then
 		_inftrace_offer --help --version \
 			"$("$program" --help 2> /dev/null | sed -nE 's/^  ([a-z]+)  +[A-Z].*/\1/p')"
 		return
