@@ -10,12 +10,12 @@
 #include "probe/own_ids.h"
 #include "probe/ring_position.h"
 #include "util/containers.h"
+#include "util/perf_event.h"
 
 #ifdef __aarch64__
 #include "probe/syscalls_arm64.h"
 #else
 #include "probe/syscalls_x86_64.h"
-#include "util/perf_event.h"
 #endif
 
 struct call_probes {
