@@ -106,6 +106,7 @@ finish() {
 	finish
 	slowest=$(inferences 'map(select(.layers == null)) | max_by(.duration_ns).id')
 	is '[]' "$(inftrace explain -i "$slowest" --json | jq -c '[.causes[].cause | select(. == "layer" or . == "runtime")]')"
+	is '[null]' "$(inferences 'map(select(.layers == null).breakdown_ns) | unique')"
 	has 'Its layers were not recorded' "$(inftrace timeline -i "$slowest")"
 	inftrace diff inftrace.data inftrace.data --fail-above 5%
 	inftrace export --format chrome -o trace.json
