@@ -21,7 +21,7 @@ static void put_breakdown(struct json *json, const struct inference *inference)
 	const u64 *figures = inference->device.figures;
 	u64 layers_ns = inference->layer_ns - inference->device.in_layers_ns;
 
-	if (!breakdown_is_known(inference)) {
+	if (!breakdown_is_known(inference) || layers_were_off(inference)) {
 		json_text(json, "breakdown_ns", NULL);
 		return;
 	}

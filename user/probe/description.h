@@ -36,6 +36,12 @@ enum role {
 	NR_ROLES,
 };
 
+/* Whether a budget takes its probes out between windows. */
+static inline bool role_is_windowed(enum role role)
+{
+	return role == ROLE_LAYER || role == ROLE_GRAPH;
+}
+
 extern const char *const role_names[NR_ROLES];
 
 /* The meaning of each of a hit's values. */

@@ -30,7 +30,7 @@ static struct site *use_site(struct site_set *set, u64 key)
 	struct site *site = hmgetp(set->sites, key);
 	enum role role = set->functions ? arrlast(set->functions)->rule->role : NR_ROLES;
 
-	site->is_always_on |= role != ROLE_LAYER && role != ROLE_GRAPH;
+	site->is_always_on |= !role_is_windowed(role);
 	return site;
 }
 

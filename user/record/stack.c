@@ -165,6 +165,12 @@ static void pop_stale(struct stack *stack, u64 below)
 /* Ends the calls that an entry shows to be over. False if the entry begins no new call. */
 static bool make_room(struct stack *stack, const struct function *function, const struct hit *hit)
 {
+	/* These may have returned between two windows, and would pass as callers of deeper calls.
+	 */
+	while (arrlen(stack->frames) &&
+	       arrlast(stack->frames).run.start_ns < stack->context->budget->opened_ns &&
+	       role_is_windowed(arrlast(stack->frames).function->rule->role))
+		pop(stack, stack->last_ns, CALL_END_UNSEEN);
 	pop_stale(stack, hit->frame);
 	while (top_is_below(stack, hit->frame + 1)) {
 		const struct frame *top = &arrlast(stack->frames);
@@ -464,11 +470,6 @@ void stack_taint(struct stack *stack)
 	stack->paused.flags |= CALL_HAS_GAPS | CALL_END_UNSEEN;
 	end_running(stack, stack->last_ns, LAYER_END_UNKNOWN);
 	stack->may_be_in_inference = true;
-}
-
-bool stack_is_empty(const struct stack *stack)
-{
-	return !arrlen(stack->frames) && !stack->running.function && !stack->track.inference.label;
 }
 
 void stack_free(struct stack *stack)

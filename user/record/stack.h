@@ -10,6 +10,7 @@
 #include "record/counters.h"
 #include "record/models.h"
 #include "record/switches.h"
+#include "util/containers.h"
 
 /* A layer that the next one's start will end. */
 struct running {
@@ -90,7 +91,11 @@ static inline u64 stack_owner(const struct stack *stack)
 	return stack->track.inference.label ? 0 : stack->owner;
 }
 
-bool stack_is_empty(const struct stack *stack);
+static inline bool stack_is_empty(const struct stack *stack)
+{
+	return !arrlen(stack->frames) && !stack->running.function && !stack->track.inference.label;
+}
+
 /* Ends all that is open, with its end unseen, and frees the stack. */
 void stack_free(struct stack *stack);
 

@@ -62,12 +62,25 @@ static const struct stack *only_leader(const struct stack_context *context, cons
 	return only;
 }
 
+/* A budget's window that opens within a graph has missed what tells whose that is. */
+static const struct stack *leader_without_layers(const struct stack_context *context)
+{
+	array_for_each(leader, context->leaders) {
+		if (!budget_covers(context->budget, (*leader)->track.inference.start_ns))
+			return *leader;
+	}
+	return NULL;
+}
+
 bool workers_join(struct stack *stack, const struct rule *rule, u64 frame, u64 caller)
 {
 	bool is_elsewhere = caller && caller - frame >= STACK_REACH;
-	const struct stack *leader = is_elsewhere	      ? leader_at(stack->context, caller) :
-				     caller || stack->has_led ? NULL :
-								only_leader(stack->context, rule);
+	const struct stack *leader = NULL;
+
+	if (is_elsewhere)
+		leader = leader_at(stack->context, caller);
+	else if (!caller && !stack->has_led)
+		leader = only_leader(stack->context, rule) ?: leader_without_layers(stack->context);
 
 	stack->owner = leader ? leader->track.inference.id : 0;
 	if (leader && !stack->is_worker)
