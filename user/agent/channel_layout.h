@@ -44,7 +44,8 @@ struct channel_header {
 	struct mean call_cost;	/* what the agent's work for one message takes */
 	struct mean times_cost; /* the same for a MESSAGE_TIMES */
 	uint64_t is_sandboxed;	/* it has a seccomp filter that the recorder has not */
-	uint64_t apart[6];
+	uint64_t opener;	/* a thread */
+	uint64_t apart[5];
 	uint64_t tail; /* the recorder's, in a cache line of its own */
 };
 

@@ -32,6 +32,27 @@ void *real_dlsym(void *library, const char *name)
 	return real(library, name);
 }
 
+static void (*steady_work)(void);
+
+static void (*do_steady_work(void))(void)
+{
+	void (*work)(void) = steady_work;
+
+	steady_work = NULL;
+	if (work)
+		work();
+	return work;
+}
+
+/* No call takes the loader's lock for its caller, but dlsym() has it while a resolver runs. */
+EXPORTED void inftrace_steady(void) __attribute__((ifunc("do_steady_work")));
+
+void objects_keep_steady(void (*work)(void))
+{
+	steady_work = work;
+	real_dlsym(RTLD_DEFAULT, "inftrace_steady");
+}
+
 bool segments_hold(const ElfW(Phdr) * segments, size_t count, uintptr_t address, uint32_t flags)
 {
 	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {

@@ -28,5 +28,7 @@ bool object_takes_layers(void *function);
 bool object_is_linked_to(void *function, const char *name);
 /* Keeps it loaded for good, so that a table of its functions stays good. */
 void object_pin(void *function);
+/* Runs @work while no other thread loads or unloads anything. For one caller at a time. */
+void objects_keep_steady(void (*work)(void));
 
 #endif

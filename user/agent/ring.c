@@ -27,7 +27,8 @@ void ring_open(struct ring *ring, enum channel_kind kind, uint64_t flags)
 	if (header != MAP_FAILED) {
 		*header = (struct channel_header){ .flags = flags,
 						   .kind = kind,
-						   .opened_ns = agent_now() };
+						   .opened_ns = agent_now(),
+						   .opener = read_thread_id() };
 		__atomic_store_n(&header->token, gate->token, __ATOMIC_RELEASE);
 		*ring = (struct ring){ header, (uint64_t *)((char *)header + CHANNEL_HEADER_BYTES),
 				       gate->ring_bytes / sizeof(uint64_t) };
