@@ -34,6 +34,10 @@ channels() {
 	grep -c 'rw-s.*\(/dev/zero\|inftrace-channel\)' "/proc/$service/maps" || true
 }
 
+has_no_channel() {
+	(($(channels) == 0))
+}
+
 # The second word of a channel counts them.
 has_sent_words() {
 	local range
@@ -156,6 +160,23 @@ forget_bells() {
 	touch stop
 	wait "$recorder"
 	is '[2]' "$(inferences 'map(select(.status == "ok") | .layers | length) | unique')"
+}
+
+@test "an agent wakes while another thread forks and unloads libraries" {
+	lacking bpf
+	start_service "$P/resident" churning
+	touch go
+	await_file ready
+	for _ in 1 2 3 4; do
+		rm -f inftrace.data
+		start_recorder "${PLUGIN[@]}" -p "$service"
+		eventually has_sent_words 100
+		stop_recorder
+		is "[$service]" "$(inferences 'map(.pid) | unique')"
+		eventually has_no_channel
+	done
+	touch stop
+	wait "$service"
 }
 
 @test "--follow has every run of a service from its start, and no other program" {

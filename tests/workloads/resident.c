@@ -2,6 +2,8 @@
 /* A service, which is started by others than inftrace. Its runtime is libplugin.so. */
 #include "workload.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -32,6 +34,41 @@ static void unbound(int count)
 		infer(1);
 		usleep(2000);
 	}
+}
+
+static void fork_sleepers(void)
+{
+	for (int i = 0; i < 5; i++) {
+		if (fork() == 0) {
+			usleep(5000);
+			_exit(0);
+		}
+		usleep(500);
+	}
+}
+
+static void *reload(void *unused)
+{
+	while (access("stop", F_OK) != 0) {
+		void *library = dlopen("libm.so.6", RTLD_LAZY);
+
+		fork_sleepers();
+		dlclose(library);
+		fork_sleepers();
+	}
+	return NULL;
+}
+
+/* One thread is woken while another loads a library, forks and unloads it. */
+static void churning(int count)
+{
+	pthread_t thread;
+
+	signal(SIGCHLD, SIG_IGN);
+	pthread_create(&thread, NULL, reload, NULL);
+	infer(1);
+	unbound(count);
+	pthread_join(thread, NULL);
 }
 
 static void forbid(int call)
@@ -124,10 +161,9 @@ static void states(int count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "plain", infer },	  { "rounds", rounds },
-		{ "sealed", sealed },	  { "children", children },
-		{ "confined", confined }, { "unbound", unbound },
-		{ "states", states },	  {},
+		{ "plain", infer },	  { "rounds", rounds },	    { "sealed", sealed },
+		{ "children", children }, { "confined", confined }, { "churning", churning },
+		{ "unbound", unbound },	  { "states", states },	    {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

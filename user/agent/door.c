@@ -14,6 +14,7 @@
 #include "agent/bypass_state.h"
 #include "agent/door_layout.h"
 #include "agent/news.h"
+#include "agent/objects.h"
 #include "agent/opencl.h"
 
 /* For a recorder that is there, and cannot or does not answer. */
@@ -40,13 +41,13 @@ static void attend(enum news news)
 	memcpy(&invitation, (void *)&door.invitation, sizeof(invitation));
 	invitation.gate_path[MAX_GATE_PATH - 1] = '\0';
 	agent_leave_gate();
-	bypass_reset();
+	objects_keep_steady(bypass_reset);
 	sender_close();
 	if (!*invitation.gate_path || !agent_enter_gate(invitation.gate_path, invitation.uid))
 		return;
 	news_post(news);
 	agent_summon_recorder();
-	bypass_install_all();
+	objects_keep_steady(bypass_install_all);
 }
 
 static void attend_if_free(enum news news)

@@ -103,6 +103,14 @@ static void *map_channel(const struct channels *channels, const struct mapping *
 	return memory;
 }
 
+/* A child has it too, if another thread forked while it was being opened. */
+static bool is_inherited(const struct channel *channel)
+{
+	u32 owner = identity_process_of(channel->header->opener);
+
+	return owner && owner != channel->pid && shares_ids_and_clock(channel->pid);
+}
+
 bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *mapping)
 {
 	struct channel new = { mapping->id, pid };
@@ -114,6 +122,10 @@ bool channels_adopt(struct channels *channels, u32 pid, const struct mapping *ma
 	new.header = map_channel(channels, mapping);
 	if (new.header == MAP_FAILED)
 		return false;
+	if (is_inherited(&new)) {
+		munmap((void *)new.header, size_of(channels));
+		return false;
+	}
 	new.ring = (void *)((volatile char *)new.header + CHANNEL_HEADER_BYTES);
 	new.adopted_ns = new.refreshed_ns = now_ns();
 	new.head = new.tail = new.header->tail;

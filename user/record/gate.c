@@ -234,10 +234,10 @@ int gate_admit(struct gate *gate, u32 uid)
 	return MIN(fd, 0);
 }
 
-bool gate_locate_channel(const struct gate *gate, struct mapping *mapping)
+bool gate_locate_channel(const struct gate *gate, u32 pid, struct mapping *mapping)
 {
 	if (gate && strcmp(mapping->name, "/memfd:" LOBBY_CHANNEL_NAME " (deleted)") == 0) {
-		lobbies_locate(gate->lobbies, mapping);
+		lobbies_locate(gate->lobbies, pid, mapping);
 		return true;
 	}
 	return gate && strcmp(mapping->name, "/dev/zero (deleted)") == 0;

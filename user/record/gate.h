@@ -31,7 +31,7 @@ struct lobbies *gate_lobbies(const struct gate *gate);
 /* Before an agent of this user finds the gate. Says why it fails. */
 int gate_admit(struct gate *gate, u32 uid);
 /* True if @mapping may be a channel, which its path then opens. */
-bool gate_locate_channel(const struct gate *gate, struct mapping *mapping);
+bool gate_locate_channel(const struct gate *gate, u32 pid, struct mapping *mapping);
 
 /* Adds to the environment of a command. */
 void gate_export(const struct gate *gate, char ***environment);

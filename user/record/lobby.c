@@ -22,6 +22,7 @@ struct lobby {
 };
 
 struct handout {
+	u32 pid;
 	int fd;
 	u64 inode;
 	u64 expires_ns;
@@ -86,7 +87,7 @@ static off_t offset_of(size_t seat)
 }
 
 /* Sealed, so that nobody can truncate it under the recorder. Returns -1 and errno if it fails. */
-static int make_handout(struct lobbies *lobbies)
+static int make_handout(struct lobbies *lobbies, u32 pid)
 {
 	u64 first = ~lobbies->setup.token;
 	struct stat status;
@@ -104,8 +105,8 @@ static int make_handout(struct lobbies *lobbies)
 		close(fd);
 		return -1;
 	}
-	arrput(lobbies->handouts,
-	       ((struct handout){ fd, status.st_ino, now_ns() + MAX_HOLD_SECONDS * NSEC_PER_SEC }));
+	arrput(lobbies->handouts, ((struct handout){ pid, fd, status.st_ino,
+						     now_ns() + MAX_HOLD_SECONDS * NSEC_PER_SEC }));
 	return fd;
 }
 
@@ -117,7 +118,7 @@ static void hand_out(struct lobbies *lobbies, const struct lobby *lobby, const s
 	if (identity_sandbox(seat->tid) > seat->sandbox)
 		note = xstrdup(
 			"A process had put on a seccomp filter, which might have killed it for opening the agent's channel, so some of its calls are missing. Record as root to see them.");
-	else if ((answer.fd = make_handout(lobbies)) < 0 ||
+	else if ((answer.fd = make_handout(lobbies, identity_process_of(seat->tid))) < 0 ||
 		 pwrite(lobby->fd, &answer, sizeof(answer),
 			offset_of(seat->ticket % LOBBY_SEATS) +
 				(off_t)offsetof(struct seat, answer)) < 0)
@@ -210,12 +211,12 @@ void lobbies_drain(struct lobbies *lobbies)
 		drain(lobbies, lobby);
 }
 
-void lobbies_locate(struct lobbies *lobbies, struct mapping *mapping)
+void lobbies_locate(struct lobbies *lobbies, u32 pid, struct mapping *mapping)
 {
 	array_for_each(handout, lobbies ? lobbies->handouts : NULL) {
 		u64 first;
 
-		if (handout->inode != mapping->id.inode)
+		if (handout->pid != pid || handout->inode != mapping->id.inode)
 			continue;
 		free(mapping->path);
 		mapping->path = xasprintf("/proc/self/fd/%d", handout->fd);

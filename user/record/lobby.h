@@ -28,6 +28,6 @@ void lobbies_add(struct lobbies *lobbies, u32 uid, const char *path, int fd);
 /* Hands out the news, and answers it. */
 void lobbies_drain(struct lobbies *lobbies);
 /* If @mapping is memory that was handed out and is not in use yet, points its path at that. */
-void lobbies_locate(struct lobbies *lobbies, struct mapping *mapping);
+void lobbies_locate(struct lobbies *lobbies, u32 pid, struct mapping *mapping);
 
 #endif

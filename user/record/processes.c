@@ -249,7 +249,7 @@ static void find_agent(struct processes *processes, struct process *process,
 		if (binary && (binary->takes_agents_hook ||
 			       (binary->supporting.functions && mapping->is_repeat)))
 			process->agent.holds = false;
-		if (gate_locate_channel(processes->setup.gate, mapping))
+		if (gate_locate_channel(processes->setup.gate, process->pid, mapping))
 			process->has_channel |=
 				channels_adopt(processes->setup.channels, process->pid, mapping);
 	}
