@@ -62,5 +62,6 @@ fi
 
 mkdir -p "$BUILD/tap"
 log=$BUILD/tap/$suite.tap
-run_suite &> "$log" || echo "not ok - the suite $suite" >> "$log"
-echo "$suite: $(grep -c '^ok' "$log" || true) passed, $(grep -c '^not ok' "$log" || true) failed, in $SECONDS s"
+TIMEFORMAT='in %0R s, of which %0U + %0S on a CPU'
+took=$({ time run_suite &> "$log" || echo "not ok - the suite $suite" >> "$log"; } 2>&1)
+echo "$suite: $(grep -c '^ok' "$log" || true) passed, $(grep -c '^not ok' "$log" || true) failed, $took"

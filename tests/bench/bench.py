@@ -145,7 +145,7 @@ def bench_onnxruntime(work: str, model: str, nodes: int, target: float) -> None:
 def bench_stubs() -> None:
     stubbed = f"{BUILD}/workloads/stubbed-lazy"
     for work, options, command in (
-        ("Arm NN layer", [], [APP, "chain", "200"]),
+        ("Arm NN layer", list[str](), [APP, "chain", "200"]),
         ("call with an exact end", ["--layer", "step_plain"], [stubbed, "costing", "100"]),
         ("call with a name and a shape", ["--runtime-file", f"{WORKLOADS}/stubbed.ini"],
          [stubbed, "costing-facts", "100"]),
@@ -247,37 +247,34 @@ def bench_search() -> None:
             [each[column] for each in times], peer, limit)
 
 
+def script(name: str, *arguments: str) -> Callable[[], object]:
+    return lambda: subprocess.run([f"{HERE}/{name}.py", BUILD, *arguments], check=True)
+
+
+# The last two print tables of their own.
+PARTS: dict[str, list[Callable[[], object]]] = {
+    "armnn": [bench_armnn],
+    "onnxruntime": [lambda: bench_onnxruntime("per ONNX Runtime node", "chain.onnx", 500, 0.1),
+                    lambda: bench_onnxruntime("to an inference of MiniLM", "MiniLM.onnx", 1, 0.5)],
+    "stubs": [bench_stubs],
+    "opencl": [bench_opencl],
+    "whole": [script("recording", "whole")],
+    "sustained": [script("recording", "sustained")],
+    "search": [bench_search],
+    "analysis": [lambda: bench_analysis(100, "10,000"), lambda: bench_analysis(50000, "5 M")],
+    "scheduler": [script("scheduler")],
+    "idle": [script("idle")],
+    "calls": [script("calls")],
+    "flight": [lambda: bench_flight(10_000_000)],
+    "readers": [script("readers")],
+    "diff": [lambda: print(flush=True), script("false_alarms")],
+}
+
+if unknown := set(sys.argv[2:]) - set(PARTS):
+    sys.exit(f"bench.py: no part is called {unknown.pop()}; there are {', '.join(PARTS)}")
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     print("| Work | inftrace | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
-    parts = sys.argv[2:] or ["armnn", "onnxruntime", "stubs", "opencl", "whole", "sustained", "search", "analysis", "scheduler", "idle", "calls", "flight", "readers", "diff"]
-    if "armnn" in parts:
-        bench_armnn()
-    if "onnxruntime" in parts:
-        bench_onnxruntime("per ONNX Runtime node", "chain.onnx", 500, 0.1)
-        bench_onnxruntime("to an inference of MiniLM", "MiniLM.onnx", 1, 0.5)
-    if "stubs" in parts:
-        bench_stubs()
-    if "opencl" in parts:
-        bench_opencl()
-    for part in "whole", "sustained":
-        if part in parts:
-            subprocess.run([f"{HERE}/recording.py", BUILD, part], check=True)
-    if "search" in parts:
-        bench_search()
-    if "analysis" in parts:
-        bench_analysis(100, "10,000")
-        bench_analysis(50000, "5 M")
-    if "scheduler" in parts:
-        subprocess.run([f"{HERE}/scheduler.py", BUILD], check=True)
-    if "idle" in parts:
-        subprocess.run([f"{HERE}/idle.py", BUILD], check=True)
-    if "calls" in parts:
-        subprocess.run([f"{HERE}/calls.py", BUILD], check=True)
-    if "flight" in parts:
-        bench_flight(10_000_000)
-    if "readers" in parts:
-        subprocess.run([f"{HERE}/readers.py", BUILD], check=True)
-    if "diff" in parts:
-        print(flush=True)
-        subprocess.run([f"{HERE}/false_alarms.py", BUILD], check=True)
+    for part in sys.argv[2:] or PARTS:
+        for step in PARTS[part]:
+            step()

@@ -85,7 +85,7 @@ def whole(work: str, command: list[str], target: float | None, attached: bool = 
         traced, plain = turn(command, ["--budget", budget] if budget else [], attached, 6 if budget else 2)
         plain_ns.append(level(plain))
         added.append(100 * (level(traced) / level(plain) - 1))
-        said.append(100 * max(report()["inferences"], key=lambda row: row["count"])["tracing_avg_ns"] / level(plain))
+        said.append(100 * max((row["count"], row["tracing_avg_ns"]) for row in report()["inferences"])[1] / level(plain))
     middle = statistics.median(added)
     goal = f"{target}%{', missed' if middle > target else ''}" if target else "none"
     print(f"| {work}, {statistics.median(plain_ns) / 1e6:.3g} ms | {middle:.2f}% ({min(added):.2f} to {max(added):.2f}) | "
