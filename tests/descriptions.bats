@@ -6,7 +6,7 @@ load helpers
 
 # describe [LINES]: writes tiny.ini. The lines join its [layer], and may open more sections.
 describe() {
-	sed -n '/^   ```ini/,/^   ```$/ { /```/d; p }' "$TESTS/../docs/descriptions.md" |
+	sed -n '/^   ```ini/,/^   ```$/ { /```/d; p }' "$TESTS/../docs/runtimes/descriptions.md" |
 		MORE=${1-} awk '/\[names kinds\]/ { print ENVIRON["MORE"] } 1' > tiny.ini
 }
 

@@ -152,8 +152,10 @@ static void states(int count)
 
 	infer_and_count(nap);
 	rival = fork();
-	while (rival == 0)
-		work();
+	if (rival == 0) {
+		for (;;)
+			work();
+	}
 	infer_and_count(work);
 	kill(rival, SIGKILL);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The little runtime of docs/descriptions.md, with ways to run it that real ones have. */
+/* The little runtime of docs/runtimes/descriptions.md, with ways to run it that real ones have. */
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/mman.h>

@@ -3,6 +3,6 @@
 #ifndef INFTRACE_VERSION_H
 #define INFTRACE_VERSION_H
 
-#define INFTRACE_VERSION "0.1.0"
+#define INFTRACE_VERSION "0.2.0"
 
 #endif
