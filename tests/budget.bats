@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: BSD-2-Clause
 # --budget, and what the report says that tracing added.
+# shellcheck disable=SC2016,SC2154
 load helpers
 
 SAMPLED=(--inference 'sampled:infer_*' --layer sampled:layer)
@@ -111,6 +112,16 @@ finish() {
 	inftrace diff inftrace.data inftrace.data --fail-above 5%
 	inftrace export --format chrome -o trace.json
 	is "$(report '[.layers[].count] | add')" "$(jq '[.traceEvents[] | select(.name == "layer")] | length' trace.json)"
+}
+
+@test "diff does not call layers removed that a budget left out" {
+	start_record --budget 0.001% -- "$W/armnn_app" until-stopped > /dev/null
+	eventually has_closed 20
+	finish
+	warmup=$(inferences 'map(select(.layers)) | length')
+	record -q -o plain.data -- "$W/armnn_app" plain $((warmup + 6)) > /dev/null
+	is '[]' "$(inftrace diff --json --warmup "$warmup" plain.data inftrace.data | jq -c .removed)"
+	is '[]' "$(inftrace diff --json --warmup "$warmup" inftrace.data plain.data | jq -c .added)"
 }
 
 @test "top gives a layer's time by the inferences that had layers" {

@@ -20,6 +20,7 @@
 struct background {
 	double scatter; /* of its layers' changes, as a share */
 	double floor_ns;
+	bool lacks_layers; /* on one side, where a budget left no inference any */
 };
 
 static bool is_measured(const struct subject *subject)
@@ -129,6 +130,19 @@ static void add_change(struct diff *diff, const struct subject *old, const struc
 	arrput(diff->changes, change);
 }
 
+static bool lacks_layers(const struct model_row *model)
+{
+	return model->without_layers && !model->outside_layers.count;
+}
+
+static void add_unmatched(struct diff *diff, int side, const struct subject *part,
+			  const struct background *background)
+{
+	if (!background->lacks_layers ||
+	    (part->kind != SUBJECT_LAYER && part->kind != SUBJECT_RUNTIME))
+		arrput(diff->unmatched[side], part);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the tree is three deep. */
 static void compare_parts(struct diff *diff, const struct subject *old, const struct subject *new,
 			  struct background background)
@@ -142,22 +156,25 @@ static void compare_parts(struct diff *diff, const struct subject *old, const st
 		struct background inner = background;
 
 		if (partner < 0 || !new) {
-			arrput(diff->unmatched[SIDE_OLD], part);
+			add_unmatched(diff, SIDE_OLD, part, &background);
 			continue;
 		}
 		is_taken[partner] = true;
 		if (part->kind != SUBJECT_LAYER)
 			inner.scatter = 0;
 		add_change(diff, part, &new[partner], &inner);
-		if (part->kind == SUBJECT_MODEL)
+		if (part->kind == SUBJECT_MODEL) {
 			inner.floor_ns = MAX(MIN(CACHE_NOISE_OF_MODEL * (double)part->level.value,
 						 CACHE_NOISE_NS),
 					     PROBE_NOISE_NS);
+			inner.lacks_layers =
+				lacks_layers(part->model) || lacks_layers(new[partner].model);
+		}
 		compare_parts(diff, part->parts, new[partner].parts, inner);
 	}
 	array_for_each(part, new) {
 		if (!is_taken[part - new])
-			arrput(diff->unmatched[SIDE_NEW], part);
+			add_unmatched(diff, SIDE_NEW, part, &background);
 	}
 	free(is_taken);
 	free(partners);
