@@ -48,20 +48,6 @@ static const struct stack *leader_at(const struct stack_context *context, u64 ad
 	return nearest;
 }
 
-static const struct stack *only_leader(const struct stack_context *context, const struct rule *rule)
-{
-	const struct stack *only = NULL;
-
-	array_for_each(leader, context->may_miss_inferences ? NULL : context->leaders) {
-		if (!rule->from_user && strcmp((*leader)->model.rule->runtime, rule->runtime) != 0)
-			continue;
-		if (only)
-			return NULL;
-		only = *leader;
-	}
-	return only;
-}
-
 /* A budget's window that opens within a graph has missed what tells whose that is. */
 static const struct stack *leader_without_layers(const struct stack_context *context)
 {
@@ -72,6 +58,21 @@ static const struct stack *leader_without_layers(const struct stack_context *con
 	return NULL;
 }
 
+static const struct stack *likely_leader(const struct stack_context *context,
+					 const struct rule *rule)
+{
+	const struct stack *only = NULL;
+	u32 count = 0;
+
+	array_for_each(leader, context->may_miss_inferences ? NULL : context->leaders) {
+		if (!rule->from_user && strcmp((*leader)->model.rule->runtime, rule->runtime) != 0)
+			continue;
+		only = *leader;
+		count++;
+	}
+	return count == 1 ? only : leader_without_layers(context);
+}
+
 bool workers_join(struct stack *stack, const struct rule *rule, u64 frame, u64 caller)
 {
 	bool is_elsewhere = caller && caller - frame >= STACK_REACH;
@@ -80,7 +81,7 @@ bool workers_join(struct stack *stack, const struct rule *rule, u64 frame, u64 c
 	if (is_elsewhere)
 		leader = leader_at(stack->context, caller);
 	else if (!caller && !stack->has_led)
-		leader = only_leader(stack->context, rule) ?: leader_without_layers(stack->context);
+		leader = likely_leader(stack->context, rule);
 
 	stack->owner = leader ? leader->track.inference.id : 0;
 	if (leader && !stack->is_worker)
