@@ -34,7 +34,7 @@ void *real_dlsym(void *library, const char *name)
 
 static void (*steady_work)(void);
 
-static void (*do_steady_work(void))(void)
+static __attribute__((used)) void (*do_steady_work(void))(void)
 {
 	void (*work)(void) = steady_work;
 
