@@ -3,6 +3,8 @@
  * The input is what a process writes in its two rings, as whole messages. Types that no message has
  * stand for the other things that can happen, and take the next word as their value.
  */
+#include <sys/stat.h>
+
 #include "analysis/summary.h"
 #include "output/report.h"
 #include "probe/plan.h"
@@ -104,13 +106,17 @@ static void on_message(void *context, u32 pid, const struct message *message, u3
 static struct channel_header *open_channel(struct rig *rig, enum channel_kind kind)
 {
 	int fd = memfd_create("channel", 0);
-	struct mapping mapping = { { .inode = kind }, .path = xasprintf("/proc/self/fd/%d", fd) };
+	struct mapping mapping = { .name = "/dev/zero (deleted)",
+				   .path = xasprintf("/proc/self/fd/%d", fd) };
 	struct channel_header *header;
+	struct stat status;
 
-	require(!ftruncate(fd, (off_t)CHANNEL_BYTES), "there is memory");
+	require(!ftruncate(fd, (off_t)CHANNEL_BYTES) && !fstat(fd, &status), "there is memory");
+	mapping.id.inode = status.st_ino;
 	header = mmap(NULL, CHANNEL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	*header = (struct channel_header){ TOKEN, .kind = kind };
 	channels_adopt(rig->channels, NO_PROCESS, &mapping);
+	require(channels_are_open(rig->channels), "the channel is adopted");
 	free(mapping.path);
 	close(fd);
 	return header;

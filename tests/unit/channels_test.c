@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Whatever a process writes in its channel, the recorder survives and its capture is sound. */
+#include <sys/stat.h>
+
 #include "analysis/summary.h"
 #include "output/perfetto.h"
 #include "output/report.h"
@@ -75,9 +77,13 @@ static void check_scribbles(void)
 	struct spans *spans = spans_new(writer, names, counters, &budget, false);
 	struct channels *channels = channels_new(&(struct channels_setup){
 		TOKEN, RING_WORDS * sizeof(u64), on_event, on_message, spans });
-	struct mapping mapping = { .path = xasprintf("/proc/self/fd/%d", memory) };
+	struct mapping mapping = { .name = "/dev/zero (deleted)",
+				   .path = xasprintf("/proc/self/fd/%d", memory) };
 	struct channel_header *header;
+	struct stat status;
 
+	assert_int_equal(fstat(memory, &status), 0);
+	mapping.id.inode = status.st_ino;
 	assert_int_equal(ftruncate(memory, size), 0);
 	header = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
 	assert_false(channels_adopt(channels, NO_PROCESS, &mapping));
