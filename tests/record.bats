@@ -83,7 +83,7 @@ load helpers
 
 @test "a full disk is an error, and harms neither the command nor what was written" {
 	needs_root
-	run -1 prlimit --fsize=100000 "$INFTRACE" record -q "${OWN[@]:0:4}" -- "$W/lifecycle" plain 20000
+	run -1 prlimit --fsize=500000 "$INFTRACE" record -q "${OWN[@]:0:4}" -- "$W/lifecycle" plain 20000
 	has "cannot write inftrace.data: File too large" "$output"
 	has "$("$W/lifecycle" plain 20000)" "$output"
 	is '[true,true]' "$(report '[.truncated, .inferences[0].count > 100]')"

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -22,6 +23,7 @@
 #define RING_INTERVAL_NS 50000000
 
 OLDEST(dladdr);
+#pragma weak _r_debug
 
 _Static_assert(FIRST_DOOR_STUB + DOOR_STUBS == MAX_STUBS, "the door has the last stubs");
 
@@ -80,9 +82,10 @@ uintptr_t door_enter(uint32_t number)
 	return function;
 }
 
+/* Forked while a library came or went, a child may find the loader's list locked for good. */
 void door_forked(void)
 {
-	is_attending = false;
+	is_attending = &_r_debug && _r_debug.r_state != RT_CONSISTENT;
 }
 
 static const char *own_path(void)
