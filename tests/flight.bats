@@ -79,6 +79,8 @@ counts_are() {
 @test "the statistics that an earlier release stored are still read" {
 	cp "$TESTS/captures/v2-flight.data" inftrace.data
 	is '[400,[400,800],201]' "$(report '[.inferences[0].count, (.layers | map(.count) | sort), .inferences[0].slowest[0].id]')"
+	cp "$TESTS/captures/v2-budget.data" inftrace.data
+	is '[[132,125,34960],[131,123,15599]]' "$(report '.inferences | map([.count, .without_layers, .tracing_avg_ns])')"
 }
 
 @test "the capture is private to whoever called sudo" {
