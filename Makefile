@@ -93,11 +93,11 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(COMPILE) -c -o $@ $<
 
 # Each installs what it needs, and so runs under sudo. It leaves the build to the checkout's owner.
-# There is a job more than there are cores, because several suites mostly wait.
+# There are two jobs more than there are cores, because several suites mostly wait.
 test test-vm: export WERROR := -Werror
 demo demo-npu test test-vm bench:
 	scripts/setup.sh $@
-	$(MAKE) -s -j$$(($$(nproc) + 1)) run-$@; status=$$?; chown -hR --reference=. $(BUILD); exit $$status
+	$(MAKE) -s -j$$(($$(nproc) + 2)) run-$@; status=$$?; chown -hR --reference=. $(BUILD); exit $$status
 
 run-demo: all $(BUILD)/workloads/armnn_app $(BUILD)/workloads/opencv_app
 	scripts/demo.sh $(BUILD)

@@ -126,7 +126,14 @@ $(HOST_SUITES): sanitized $(BUILD)/perfetto/engine_bundle.js $(BUILD)/vm/6.12/vm
 $(GUEST_SUITES) $(HOST_SUITES): suite/%: no-results all workloads runtimes
 	tests/run.sh $(abspath $(BUILD)) $*
 
-run-test: style $(GUEST_SUITES) $(HOST_SUITES) lint npu-lint
+# Left to itself, make would spend the wait for the suites' parts on lint, and start the longest late.
+.PHONY: test-parts
+test-parts: style all workloads runtimes npu-parts arm64-parts sanitized $(BUILD)/perfetto/engine_bundle.js
+ifeq ($(MAKECMDGOALS),run-test)
+$(GUEST_SUITES) $(HOST_SUITES) $(TIDY): | test-parts
+endif
+
+run-test: test-parts suite/host suite/perf $(GUEST_SUITES) $(HOST_SUITES) lint npu-lint
 run-test-vm: $(GUEST_SUITES)
 run-test run-test-vm:
 	tests/run.sh $(abspath $(BUILD)) verdict

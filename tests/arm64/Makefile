@@ -44,7 +44,7 @@ $(W)/scalable: tests/arm64/scalable.cpp
 tidy/tests/arm64/scalable.cpp: TIDY_FLAGS = --target=aarch64-linux-gnu -march=armv8.2-a+sve
 tidy/%arm64.c: TIDY_FLAGS = --target=aarch64-linux-gnu $(SOURCE_FLAGS)
 
-RUNTIMES += $(W)/convention
+runtimes: $(W)/convention
 $(W)/convention $(W)/convention-signed: tests/arm64/convention.cpp tests/workloads/workload.h
 	@mkdir -p $(@D)
 	$(CXX) $(WORKLOAD_FLAGS) $(VARIANT) -rdynamic -o $@ $<

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # run.sh FOLDER COMMAND...: runs a command in a guest with FOLDER's kernel and no network.
 # QEMU_WRAPPER names a program that is given QEMU's command line, to add hardware to it.
-# JOB_FOLDER is writable in the guest, as /run/job. ARM64_CPU names another CPU than a Cortex-A53.
+# JOB_FOLDER is writable in the guest, as /run/job. ARM64_CPU replaces a Cortex-A76, which has 16 KB pages.
 set -euo pipefail
 
 kernel=$1
@@ -17,7 +17,7 @@ rm -f "$job/status"
 } > "$job/script"
 
 if [[ $(< "$kernel/arch") == arm64 ]]; then
-	machine=(qemu-system-aarch64 -M virt -cpu "${ARM64_CPU:-cortex-a53}")
+	machine=(qemu-system-aarch64 -M virt -cpu "${ARM64_CPU:-cortex-a76}")
 	console=ttyAMA0
 else
 	machine=(qemu-system-x86_64 -cpu Nehalem)
