@@ -132,7 +132,7 @@ SLACK=$((IN_GUEST ? 100 : 1))
 		all(.driver_overhead_ns == .driver_ns - .duration_ns and .driver_overhead_ns >= 2000000) and
 		([map(.driver_ns), ($own | map(.duration_ns))] | transpose | mostly_agree)' \
 		--slurpfile own own.json --argjson slack $SLACK)"
-	is '[[5,5],[5,5],[5,5]]' "$(report '.drivers | map([.count, .overhead.count])')"
+	is '[[40,40],[40,40],[40,40]]' "$(report '.drivers | map([.count, .overhead.count])')"
 	has overhead "$(inftrace report)"
 }
 

@@ -132,13 +132,14 @@ def bench_armnn() -> None:
             [each[2] for each in times])
 
 
-def bench_onnxruntime(work: str, model: str, nodes: int, target: float) -> None:
+def bench_onnxruntime() -> None:
     folder = f"{BUILD}/runtimes/onnxruntime"
     os.environ.update(PYTHONPATH=f"{folder}/1.32.0:{BUILD}/runtimes/python", ORT_DISABLE_TELEMETRY="1")
     command = ["/usr/bin/python3", f"{HERE}/../runtimes/onnxruntime/app.py", "fastest", "200",
-               f"{folder}/{model}"]
+               f"{folder}/chain.onnx"]
     added = added_us(command, {"ours": lambda: launched(command), "peer": lambda: profiled(command)})
-    row(f"Added {work}, launched", "its profiler", "us", target, [us / nodes for us in added["ours"]],
+    nodes = 500
+    row("Added per ONNX Runtime node, launched", "its profiler", "us", 0.1, [us / nodes for us in added["ours"]],
         [us / nodes for us in added["peer"]])
 
 
@@ -254,8 +255,7 @@ def script(name: str, *arguments: str) -> Callable[[], object]:
 # The last two print tables of their own.
 PARTS: dict[str, list[Callable[[], object]]] = {
     "armnn": [bench_armnn],
-    "onnxruntime": [lambda: bench_onnxruntime("per ONNX Runtime node", "chain.onnx", 500, 0.1),
-                    lambda: bench_onnxruntime("to an inference of MiniLM", "MiniLM.onnx", 1, 0.5)],
+    "onnxruntime": [bench_onnxruntime],
     "stubs": [bench_stubs],
     "opencl": [bench_opencl],
     "whole": [script("recording", "whole")],

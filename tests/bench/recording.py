@@ -117,7 +117,7 @@ def bench_sustained() -> None:
                              check=True, capture_output=True).stdout
     ran, ns = map(int, printed.split())
     found = report()
-    lost, rate = ran - sum(layer["count"] for layer in found["layers"]), ran / ns * 1e9
+    lost, rate = ran - sum(layer["count"] + layer["untimed"] for layer in found["layers"]), ran / ns * 1e9
     missed = lost or found["lost_events"] or rate < SUSTAINED_RATE
     print(f"| Sustained recording, {SUSTAINED_S} s | {rate / 1e6:.2f} M spans a second, {lost} lost | | | "
           f"5 M, none lost{', missed' if missed else ''} |", flush=True)

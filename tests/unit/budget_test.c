@@ -52,7 +52,7 @@ static void check_a_pipeline(void)
 		run(&budget, models, i % 10 == 9 ? MODELS - 1 : i % 10 % (MODELS - 1), &time,
 		    &added);
 	assert_in_range(added, (u64)(budget.share * 0.5 * (double)time),
-			(u64)(budget.share * 1.02 * (double)time));
+			(u64)(budget.share * 0.7 * (double)time));
 	for (int i = 0; i < MODELS; i++)
 		assert_true(models[i].with_layers >= 20);
 	budget_release(&budget);

@@ -73,7 +73,7 @@ int main()
 	Model model(*runtime, *make_classifier(""));
 
 	ArmnnPreparedModel<hal_1_0::HalPolicy>().ExecuteWithDummyInputs(model);
-	for (int i = 0; i < 5; i++) {
+	for (int i = 0; i < 40; i++) {
 		timed([&] { ArmnnPreparedModel<hal_1_0::HalPolicy>().ExecuteGraph(model); });
 		timed([&] {
 			ArmnnPreparedModel_1_2<hal_1_2::HalPolicy>().ExecuteGraph(

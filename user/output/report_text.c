@@ -122,7 +122,8 @@ static void print_tracing(const struct summary *summary, FILE *out)
 		free(title);
 	}
 	if (arrlen(table.cells) > arrlen(table.columns))
-		table_print_under(&table, "Added by tracing (each event at its measured cost)",
+		table_print_under(&table,
+				  "Added by tracing, at least (each event at its measured cost)",
 				  out);
 	table_release(&table);
 }

@@ -10,10 +10,12 @@
 #define LEAST_GAP_NS (250 * NSEC_PER_MSEC)
 /* A model that never has its turn must not make a program with a model for each request grow. */
 #define MAX_MODELS 4096
+/* A trap also disturbs the caches. On real models that makes it this much dearer than measured. */
+#define TRUE_COST 1.5
 
 static double savings_ns(const struct budget *budget)
 {
-	return budget->earned_ns - (double)budget->spent_ns;
+	return budget->earned_ns / TRUE_COST - (double)budget->spent_ns;
 }
 
 void budget_earn(struct budget *budget, u32 model, u64 start_ns, u64 cost_ns)
